@@ -217,7 +217,7 @@ def test_it_quotes_the_label_and_marks_a_synthetic_scan():
 
 
 def test_no_identifier_gets_in_through_a_warning():
-    series = DicomSeries("1.2.840.99.987654", "Thorax Meyer", ())
+    series = DicomSeries("1.2.840.99.987654", "Thorax Meyer", None)
     warning = (
         "Doe_Jane, Thorax Meyer (1.2.840.99.987654), 'Mr Roe', /home/poe/ct and x_loe.dcm of "
         "19570412 have a gap of 7.5 mm in the scan's middle."

@@ -83,6 +83,8 @@ def main() -> None:
         _stop(f'This needs the extra "{extra}". In the clone: pip install ".[{extra}]"', status=2)
     except OSError as error:
         _stop(str(error), status=1)
+    finally:
+        gc.freeze()  # Nor need they be searched on the way out.
 
 
 def _stop(message: str, *, status: int) -> None:

@@ -49,20 +49,27 @@ def analyze(
         lobes=dict(map(_lobe, lobe or ())),
     )
 
-    from spicule.analysis import pipeline
-    from spicule.cli.summary import write_and_show
+    from spicule.processes import one_process
+    from spicule.reporting.dicom.objects import load_libraries
 
-    analysis = pipeline.analyze(
-        scan,
-        at=points,
-        nodules=nodules,
-        frame=frame,
-        series=series,
-        min_score=min_score,
-        model=model,
-        facts=facts,
-    )
-    write_and_show(analysis, output)
+    with one_process() as helper:
+        if scan.is_dir():  # Most likely DICOM.
+            helper.submit(load_libraries)
+
+        from spicule.analysis import pipeline
+        from spicule.cli.summary import write_and_show
+
+        analysis = pipeline.analyze(
+            scan,
+            at=points,
+            nodules=nodules,
+            frame=frame,
+            series=series,
+            min_score=min_score,
+            model=model,
+            facts=facts,
+        )
+        write_and_show(analysis, output, helper if scan.is_dir() else None)
 
 
 def _point(text: str) -> tuple[float, float, float]:

@@ -1,5 +1,6 @@
 """What `analyze` and `demo` print."""
 
+from concurrent.futures import Executor
 from pathlib import Path
 
 import typer
@@ -9,9 +10,9 @@ from spicule.reporting.wording import meaning, nodule_title
 from spicule.results import Analysis, Nodule
 
 
-def write_and_show(analysis: Analysis, folder: Path) -> None:
+def write_and_show(analysis: Analysis, folder: Path, helper: Executor | None = None) -> None:
     """Write the results, and print a line for each nodule."""
-    write_results(analysis, folder)
+    write_results(analysis, folder, helper=helper)
     for warning in analysis.warnings:
         typer.echo(f"Warning: {warning}", err=True)
     if analysis.results.scan.synthetic:

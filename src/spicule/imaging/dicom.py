@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 import pydicom
 from numpy.typing import NDArray
-from pydicom.pixels.utils import pixel_array
-from pydicom.uid import ImplicitVRLittleEndian
+from pydicom.filereader import read_dataset
+from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels.utils import as_pixel_options
+from pydicom.uid import UID, ImplicitVRLittleEndian
 
 from spicule.imaging.dicom_headers import Frame, text
 from spicule.imaging.dicom_stack import Stack
@@ -29,7 +31,7 @@ def open_series(stack: Stack, name: str, *, damaged: Sequence[Path]) -> Stored:
     """Lay a stack on an even grid. `damaged` are unreadable files that lay with it."""
     check_shape((len(stack.frames), *stack.frames[0].shape), name)
     grid, sources, notes = stack.regular(name)
-    load = lru_cache(maxsize=1)(_load)
+    load = lru_cache(maxsize=1)(_pixel_data)
     decode = lru_cache(maxsize=2)(lambda frame: _decode(frame, load))
 
     notes += _repeat_warnings(stack, decode)
@@ -44,14 +46,9 @@ def open_series(stack: Stack, name: str, *, damaged: Sequence[Path]) -> Stored:
             "belong to this series, slices are missing."
         )
 
-    upright = stack.normal_lps[np.abs(stack.normal_lps).argmax()] > 0
-    files = {frame.path: frame.header for frame in stack.frames[:: 1 if upright else -1]}
     header = stack.frames[0].header
     series = DicomSeries(
-        text(header, "SeriesInstanceUID"),
-        text(header, "SeriesDescription"),
-        tuple(files.values()),
-        thickness_mm=float(np.median([frame.thickness_mm for frame in stack.frames])),
+        text(header, "SeriesInstanceUID"), text(header, "SeriesDescription"), stack
     )
     return Stored(name, grid, _slices(stack.frames, sources, decode), tuple(notes), series)
 
@@ -81,20 +78,26 @@ def _repeat_warnings(stack: Stack, decode: _Decoder) -> Iterator[str]:
         )
 
 
-def _load(path: Path) -> pydicom.Dataset:
-    dataset = pydicom.dcmread(path, force=True)
-    if "TransferSyntaxUID" not in dataset.file_meta:
-        dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian
-    return dataset
+def _pixel_data(path: Path, offset: int | None, syntax: UID) -> pydicom.DataElement:
+    """A file's pixels as they are stored. Its header is not parsed again, unless it is deflated."""
+    if offset is None:
+        return pydicom.dcmread(path, force=True)["PixelData"]
+    with path.open("rb") as file:
+        file.seek(offset)
+        return read_dataset(file, syntax.is_implicit_VR, syntax.is_little_endian)["PixelData"]
 
 
-def _decode(frame: Frame, load: Callable[[Path], pydicom.Dataset]) -> NDArray[Any]:
+def _decode(frame: Frame, load: Callable[..., pydicom.DataElement]) -> NDArray[Any]:
     place = ", ".join(f"{value:g}" for value in frame.position_lps)
     with (
         refusing_damage(f"{frame.path}, the slice at ({place}) mm"),
         warnings.catch_warnings(action="ignore"),
     ):
-        stored = pixel_array(load(frame.path), index=frame.index).reshape(frame.shape)
+        syntax = frame.header.file_meta.get("TransferSyntaxUID", ImplicitVRLittleEndian)
+        data = load(frame.path, frame.pixels_at, syntax)
+        options = as_pixel_options(frame.header, pixel_keyword="PixelData", pixel_vr=data.VR)
+        decoded, _ = get_decoder(syntax).as_array(data.value, index=frame.index, **options)
+        stored = decoded.reshape(frame.shape)
         padding = frame.header.get("PixelPaddingValue")
     hu = _rescale(stored, frame)
     if isinstance(padding, int):

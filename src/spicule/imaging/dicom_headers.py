@@ -28,6 +28,7 @@ class Frame:
 
     Attributes:
         steps_lps: The moves, in mm, to the next row and to the next column.
+        pixels_at: Where in the file its header ends. None if the file is deflated.
     """
 
     path: Path
@@ -39,6 +40,7 @@ class Frame:
     slope: float
     intercept: float
     thickness_mm: float
+    pixels_at: int | None
 
     @property
     def normal_lps(self) -> NDArray[np.float64]:
@@ -95,7 +97,9 @@ def frame_value(header: pydicom.Dataset, index: int, macro: str, keyword: str) -
     return header.get(keyword)
 
 
-def read_frame(path: Path, header: pydicom.Dataset, index: int) -> Frame:
+def read_frame(
+    path: Path, header: pydicom.Dataset, index: int, pixels_at: int | None = None
+) -> Frame:
     """Where one frame lies, and how its values are scaled."""
 
     def numbers(macro: str, keyword: str, *shape: int) -> NDArray[np.float64]:
@@ -117,14 +121,15 @@ def read_frame(path: Path, header: pydicom.Dataset, index: int) -> Frame:
         slope=number("PixelValueTransformationSequence", "RescaleSlope", 1),
         intercept=number("PixelValueTransformationSequence", "RescaleIntercept", 0),
         thickness_mm=number("PixelMeasuresSequence", "SliceThickness", 0),
+        pixels_at=pixels_at,
     )
 
 
-def _read_header(path: Path) -> pydicom.Dataset:
-    """All of a CT's header, but only the start of another object's: a report is slow to parse."""
+def _read_header(path: Path) -> tuple[pydicom.Dataset, int | None]:
+    """A CT's header and where it ends, or the start of another object: a report is slow to read."""
     with path.open("rb") as file:
         meta = file.read(512)
-        if DeflatedExplicitVRLittleEndian.encode() in meta:
+        if deflated := DeflatedExplicitVRLittleEndian.encode() in meta:
             # pydicom inflates such a file whole, even to read its header.
             file.seek(144 + int.from_bytes(meta[140:144], "little"))
             limit = unpack_limit(path.stat().st_size)
@@ -134,12 +139,14 @@ def _read_header(path: Path) -> pydicom.Dataset:
             file.seek(0)
             start = read_partial(file, lambda tag, *_: tag > _MODALITY_TAG, force=True)
             if start.get("Modality") != "CT":
-                return start
-    return pydicom.dcmread(path, stop_before_pixels=True, force=True)
+                return start, None
+        file.seek(0)
+        header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
+        return header, None if deflated else file.tell()
 
 
 def _add(path: Path, contents: Contents) -> None:
-    header = _read_header(path)
+    header, pixels_at = _read_header(path)
     if "DirectoryRecordSequence" in header:
         return
     modality = header.Modality
@@ -158,7 +165,7 @@ def _add(path: Path, contents: Contents) -> None:
         if count != int(header.get("NumberOfFrames") or 1):
             contents.damaged.append(path)
             return
-        frames = [read_frame(path, header, index) for index in range(count)]
+        frames = [read_frame(path, header, index, pixels_at) for index in range(count)]
         keywords = ("PatientID", "StudyInstanceUID", "SeriesInstanceUID")
         patient, study, series = (text(header, keyword) for keyword in keywords)
         contents.series[patient, study, series] += frames

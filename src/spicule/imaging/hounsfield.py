@@ -23,7 +23,8 @@ def store(values: NDArray[Any], out: NDArray[np.int16]) -> None:
     """
     if values.dtype != np.int16:
         values = np.where(values <= _MAX_HU, np.rint(values), np.float32(AIR_HU))
-    np.clip(values, AIR_HU, _MAX_HU, out=out, casting="unsafe")
+    # Against a row, and not a lone number, NumPy compares many values at a time.
+    np.maximum(values, np.full(values.shape[-1], AIR_HU, values.dtype), out=out, casting="unsafe")
 
 
 def check_hounsfield(sample: NDArray[Any], name: str) -> None:

@@ -1,6 +1,7 @@
 """A CT volume in Hounsfield units."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +12,8 @@ from spicule.imaging.grid import Grid
 if TYPE_CHECKING:
     from pydicom import Dataset
 
+    from spicule.imaging.dicom_stack import Stack
+
 AIR_HU = -1024
 
 
@@ -19,15 +22,25 @@ class DicomSeries:
     """The instances that a scan was read from.
 
     Attributes:
-        headers: One for each file, without pixels, in the order of the scan's slices. Where
-            slices were uneven or missing, the scan's grid has others than these.
-        thickness_mm: The slice thickness that the files state, or 0.
+        stack: Its slices, where the files place them. Where they were uneven or missing, the
+            scan's grid has others.
     """
 
     uid: str
     description: str
-    headers: tuple["Dataset", ...]
-    thickness_mm: float = 0
+    stack: "Stack"
+
+    @cached_property
+    def headers(self) -> tuple["Dataset", ...]:
+        """One for each file, without pixels, in the order of the scan's slices."""
+        normal = self.stack.normal_lps
+        frames = self.stack.frames[:: 1 if normal[np.abs(normal).argmax()] > 0 else -1]
+        return tuple({frame.path: frame.header for frame in frames}.values())
+
+    @property
+    def thickness_mm(self) -> float:
+        """The slice thickness that the files state, or 0."""
+        return float(np.median([frame.thickness_mm for frame in self.stack.frames]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,8 @@
 """Writing all of an analysis's files."""
 
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -8,6 +11,7 @@ from numpy.typing import NDArray
 
 from spicule.files import publish
 from spicule.imaging.labels import write_labels
+from spicule.reporting.dicom.objects import encode_objects
 from spicule.reporting.markups import markups_json
 from spicule.reporting.page.render import report_html
 from spicule.reporting.table import NoduleTable
@@ -24,11 +28,18 @@ FILE_NAMES = (RESULTS, TABLE, REPORT, OUTLINES, MARKUPS, SEG, SR)
 """Every file that `write_results` may write."""
 
 
-def write_results(analysis: Analysis, folder: str | PathLike[str]) -> None:
+def write_results(
+    analysis: Analysis, folder: str | PathLike[str], *, helper: Executor | None = None
+) -> None:
     """Write the results, the report, the outlines and, for DICOM input, the SEG and the SR.
 
     Either all the files appear in `folder` or none does.
+
+    Args:
+        helper: A pool of processes that builds the SEG and the SR while the rest is written.
     """
+    labels = label_image(analysis)
+    dicom_files = _start_dicom(analysis, labels, helper)
     with publish(Path(folder)) as staging:
         text = analysis.results.model_dump_json(indent=2) + "\n"
         (staging / RESULTS).write_text(text, encoding="utf-8")
@@ -36,12 +47,25 @@ def write_results(analysis: Analysis, folder: str | PathLike[str]) -> None:
             NoduleTable(file).write(analysis.nodules)
         (staging / MARKUPS).write_text(markups_json(analysis.nodules), encoding="utf-8")
         (staging / REPORT).write_text(report_html(analysis), encoding="utf-8")
-        labels = label_image(analysis)
         write_labels(labels, analysis.scan, staging / OUTLINES)
-        if series := analysis.scan.dicom:
-            from spicule.reporting.dicom.objects import write_objects
+        for name, content in zip((SEG, SR), dicom_files(), strict=False):
+            (staging / name).write_bytes(content)
 
-            write_objects(analysis, series, labels, seg_path=staging / SEG, sr_path=staging / SR)
+
+def _start_dicom(
+    analysis: Analysis, labels: NDArray[np.unsignedinteger], helper: Executor | None
+) -> Callable[[], Sequence[bytes]]:
+    """A function that gives the SEG and the SR or, for other input than DICOM, nothing."""
+    scan = analysis.scan
+    if not scan.dicom:
+        return tuple
+
+    from spicule.reporting.dicom.planes import label_frames
+
+    planes = label_frames(analysis, labels, scan.dicom.stack)
+    step_mm = float(scan.source_grid.spacing_mm[0])
+    encode = partial(encode_objects, analysis.results, planes, step_mm)
+    return helper.submit(encode).result if helper else encode
 
 
 def label_image(analysis: Analysis) -> NDArray[np.unsignedinteger]:

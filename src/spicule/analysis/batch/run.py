@@ -129,8 +129,6 @@ def _withdraw(folder: Path) -> None:
     if (folder / MANIFEST).exists():
         with publish(folder):
             pass
-    for staging in folder.glob(".spicule-????????/"):
-        shutil.rmtree(staging, ignore_errors=True)
 
 
 def _check_options(

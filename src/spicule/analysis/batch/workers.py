@@ -1,10 +1,7 @@
 """Running tasks in local processes or on a Dask cluster, where any worker may die."""
 
-import multiprocessing
 import os
-import signal
 import sys
-import threading
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -12,10 +9,10 @@ from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wai
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeVar
 
 from spicule.errors import InputError
+from spicule.processes import one_process
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -103,8 +100,7 @@ class Processes(Workers):
         return self._count
 
     def _submit(self, function: Callable[..., Any], *arguments: object) -> Future[Any]:
-        context = multiprocessing.get_context("spawn")
-        pool = self._idle.pop() if self._idle else ProcessPoolExecutor(1, context, _start_worker)
+        pool = self._idle.pop() if self._idle else one_process("spawn")
         try:
             with _one_thread():
                 future = pool.submit(function, *arguments)
@@ -181,16 +177,3 @@ def _one_thread() -> Iterator[None]:
     finally:
         for name in added:
             del os.environ[name]
-
-
-def _start_worker() -> None:
-    """Leave Ctrl-C and the progress bar to the parent, and never outlive it."""
-
-    def follow_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
-    threading.Thread(target=follow_parent, daemon=True).start()

@@ -1,59 +1,28 @@
 """The outlines as a DICOM Segmentation: segment n is the nth nodule."""
 
 from collections.abc import Sequence
-from itertools import product
 
 import highdicom as hd
 import numpy as np
-from numpy.typing import NDArray
 from pydicom import Dataset
 
-from spicule.imaging.dicom_headers import Frame
-from spicule.imaging.dicom_stack import Stack
-from spicule.imaging.grid import Grid
-from spicule.imaging.labels import Region
 from spicule.reporting.dicom import codes
 from spicule.reporting.dicom.identity import NAME, algorithm_version, new_instance
+from spicule.reporting.dicom.planes import Planes
 from spicule.reporting.wording import headline, nodule_title
-from spicule.results import Analysis, Flag, Nodule
+from spicule.results import Flag, Nodule, Results
 
 _MAX_LABEL_BYTES = 64
 
 
-def label_frames(
-    analysis: Analysis, labels: NDArray[np.unsignedinteger], stack: Stack
-) -> dict[Frame, NDArray[np.unsignedinteger]]:
-    """The labels on each source slice that has any, placed by patient position.
-
-    A segmentation must have a frame, so with no labels at all this is one empty slice.
-    """
-    grid, shape = analysis.scan.grid, stack.frames[0].shape
-    planes: dict[int, NDArray[np.unsignedinteger]] = {}
-    for outline in filter(None, analysis.outlines):
-        own = Grid(outline.mask.shape, grid.to_lps(outline.corner_zyx), grid.steps_lps)
-        region = Region(labels[outline.box], own)
-        corners = list(product(*((side.start - 0.5, side.stop - 0.5) for side in outline.box)))
-        heights_mm = grid.to_lps(corners) @ stack.normal_lps
-        for index in range(*stack.heights_mm.searchsorted([heights_mm.min(), heights_mm.max()])):
-            frame = stack.frames[index]
-            steps = np.array([frame.normal_lps, *frame.steps_lps])
-            target = Grid((1, *shape), frame.position_lps, steps)
-            part, (_, row, column) = region.on(target)
-            if part.any():
-                plane = planes.setdefault(index, np.zeros(shape, labels.dtype))
-                plane[row : row + part.shape[1], column : column + part.shape[2]] = part[0]
-    planes = planes or {0: np.zeros(shape, labels.dtype)}
-    return {stack.frames[index]: planes[index] for index in sorted(planes)}
-
-
 def segmentation(
-    analysis: Analysis, planes: dict[Frame, NDArray[np.unsignedinteger]], sources: Sequence[Dataset]
+    results: Results, planes: Planes, sources: Sequence[Dataset]
 ) -> hd.seg.Segmentation:
     """A nodule with no voxels keeps its segment, which has no frames."""
     algorithm = hd.AlgorithmIdentificationSequence(
-        NAME, codes.ARTIFICIAL_INTELLIGENCE, algorithm_version(analysis.results)
+        NAME, codes.ARTIFICIAL_INTELLIGENCE, algorithm_version(results)
     )
-    segments = [(_title(nodule), _origin(nodule)) for nodule in analysis.nodules]
+    segments = [(_title(nodule), _origin(nodule)) for nodule in results.nodules]
     descriptions = [
         hd.seg.SegmentDescription(
             number,
@@ -66,9 +35,7 @@ def segmentation(
             tracking_id=title,
             anatomic_regions=[codes.LUNG],
         )
-        for number, (title, origin) in enumerate(
-            segments or [(headline(analysis.results), "AUTOMATIC")], 1
-        )
+        for number, (title, origin) in enumerate(segments or [(headline(results), "AUTOMATIC")], 1)
     ]
     # highdicom derives from many single-frame files, or from one multi-frame file.
     multi_frame = "PerFrameFunctionalGroupsSequence" in sources[0]

@@ -1,16 +1,13 @@
 """The source series as highdicom needs it: complete, valid and of one geometry."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from highdicom import UID, PixelMeasuresSequence, PlaneOrientationSequence
 from pydicom import Dataset
 from pydicom.uid import CTImageStorage
 from pydicom.valuerep import DA, TM, format_number_as_ds
 
-from spicule.imaging.dicom_headers import Frame, frame_value, read_frame
-from spicule.imaging.dicom_stack import Stack
-from spicule.imaging.scan import DicomSeries
+from spicule.imaging.dicom_headers import Frame, frame_value
 
 # Study, patient, trial, relationship, image and visit; not the acquisition or private groups.
 _GROUPS = {0x0008, 0x0010, 0x0012, 0x0020, 0x0028, 0x0032, 0x0038}
@@ -19,17 +16,6 @@ _EMPTY_IF_UNKNOWN = (
     *("AccessionNumber", "StudyID", "StudyDate", "StudyTime"),
 )
 _UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID")
-
-
-def stack_of(series: DicomSeries) -> Stack:
-    """The slices that the scan was read from, where the files place them."""
-    return Stack.of(
-        [
-            read_frame(Path(), header, index)
-            for header in series.headers
-            for index in range(int(header.get("NumberOfFrames") or 1))
-        ]
-    )
 
 
 def source_images(frames: Sequence[Frame], *, step_mm: float) -> list[Dataset]:
