@@ -71,7 +71,7 @@ def joshi_phases(examples: Examples, *, plain: bool, epochs: int) -> Iterator[tu
     """Each phase, with the seconds that one of its epochs takes."""
     method = Joshi()
     network = JoshiNetwork(method.streams, method.width, explained=True)
-    sets = method.split(examples, np.arange(len(examples.hu)), Run(folder=Path()))
+    sets = method.split(examples, np.arange(len(examples.subjects)), Run(folder=Path()))
     phases = iter(Phases(network, examples, sets, regression=True))
     for name in EPOCHS:
         start = time.perf_counter()
@@ -81,7 +81,7 @@ def joshi_phases(examples: Examples, *, plain: bool, epochs: int) -> Iterator[tu
             labels = examples.malignant[sets.partial].astype(np.float32)
             phase = replace(
                 phase,
-                batch=lambda at, _, y=labels: (examples.still(sets.partial[at]), y[at]),
+                batch=lambda at, _, y=labels: (examples.cubes(sets.partial[at]), y[at]),
                 loss=lambda hu, y: F.binary_cross_entropy_with_logits(network(hu)[0], y),
             )
         taken = seconds_an_epoch(plain_loop if plain else our_loop, network, phase, epochs)

@@ -7,7 +7,6 @@ from spicule.analysis.detection.volume import Volume
 from spicule.analysis.model import load_model
 from spicule.imaging.grid import Grid
 from spicule.imaging.lungs import find_lungs
-from spicule.imaging.patches import Window, cut
 from spicule.imaging.phantom import BLOBS, Blob, chest_phantom
 from spicule.imaging.read import read_scan
 from spicule.imaging.scan import Scan
@@ -38,14 +37,6 @@ def test_resampling_keeps_each_value_at_its_position(spacing_mm):
     )
     assert volume.grid.spacing_mm == pytest.approx((max(spacing_mm[0], 1.5), 1, 1), rel=0.04)
     assert np.abs(volume.hu - ramp(volume.grid))[1:-1, 1:-1, 1:-1].max() < 6
-
-
-def test_planes_are_those_that_every_other_stage_would_cut():
-    hu = np.random.default_rng(0).integers(-1000, 400, (4, 20, 24), np.int16)
-    volume = Volume(hu, Grid.axial(hu.shape, (2, 1, 1.02)))
-    window = Window((15.3, 19.6), 16, 1.3, angle=0.7, mirrored=True)
-    expected = cut(hu, volume.grid, window, [1, 2, 3])
-    assert volume.planes(window, range(1, 4)) == pytest.approx(expected, abs=0.05)
 
 
 def test_a_cube_is_unknown_beyond_a_thin_crop():

@@ -18,7 +18,7 @@ from scan_forms import (
 
 from spicule import InputError, read_scan
 from spicule.imaging.grid import Grid
-from spicule.imaging.listing import find_scans
+from spicule.imaging.listing import folders_under, list_folder, merge
 from spicule.imaging.read import read_listed
 
 HU, GRID = small_ct()
@@ -226,7 +226,7 @@ def test_series_option_takes_a_number_or_a_uid(study):
 def test_several_studies_are_refused_and_listed_but_can_be_found(other, tmp_path):
     save(slices(HU, GRID), tmp_path, "a{}")
     save(slices(HU[::-1], GRID, **other), tmp_path, "b{}")
-    first, second = find_scans(tmp_path).scans
+    first, second = merge(map(list_folder, folders_under(tmp_path))).scans
     message = refusal(tmp_path)
     assert all(word in message for word in (first.series_uid, second.series_uid, "spicule batch"))
     assert_same(read_listed(first))
@@ -237,7 +237,7 @@ def test_listing_joins_folders_and_survives_a_link_loop(tmp_path):
     FORMS["nested_folders"](HU, GRID, tmp_path)
     FORMS["lps.nii.gz"](HU, GRID, tmp_path)
     (tmp_path / "patient" / "loop").symlink_to(tmp_path)
-    volume, series = find_scans(tmp_path).scans
+    volume, series = merge(map(list_folder, folders_under(tmp_path))).scans
     assert (series.slices, series.location) == (len(HU), tmp_path / "patient" / "study")
     assert_same(read_listed(volume))
     assert_same(read_listed(series))

@@ -4,25 +4,34 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file
 
+from spicule.analysis.view import Subject
 from spicule.errors import InputError
+from spicule.imaging.grid import Grid
+from spicule.imaging.scan import Scan
 from spicule.methods.joshi.examples import THRESHOLDS, Examples, class_weights
 from spicule.methods.joshi.method import Joshi
 from spicule.methods.joshi.network import JoshiNetwork
 from spicule.methods.joshi.phases import Phases
-from spicule.methods.joshi.schedule import has_converged, plateau_rate, train_to_best
+from spicule.methods.joshi.schedule import has_converged, plateau_rate
+from spicule.nodules.outline import Outline
+from spicule.training.hardware import mixed_precision
 from spicule.training.loop import Run
 
 NARROW = Joshi(width=2)
 ROWS = np.arange(24)
 
 
+def centred(hu):
+    grid = Grid.axial(hu.shape, (1, 1, 1))
+    return Subject.of(Scan(hu, grid, grid), Outline(np.ones((1, 4, 4), bool), (8, 30, 30)))
+
+
 @pytest.fixture(scope="module")
 def examples():
     random = np.random.default_rng(0)
     return Examples(
-        hu=random.integers(-1000, 200, (24, 16, 64, 64), np.int16),
+        subjects=list(map(centred, random.integers(-1000, 200, (24, 16, 64, 64), np.int16))),
         malignant=ROWS % 2 == 1,
         ratings=random.uniform(1, 4, (24, 8)),
         patients=np.array([f"P{row // 2}" for row in ROWS]),
@@ -51,13 +60,14 @@ def test_the_window_is_minus_1000_to_200():
 
 
 def test_augmentation_turns_and_shifts_but_keeps_the_scale(examples):
-    hu = np.zeros((1, 16, 64, 64), np.int16)
+    hu = np.zeros((16, 64, 64), np.int16)
     hu[..., 30:34, 40:44] = 1000  # 10 mm from the centre.
-    moved = replace(examples, hu=hu).moved(np.zeros(40, int), np.random.default_rng(0))[:, 8]
+    spot = replace(examples, subjects=[centred(hu)])
+    moved = spot.cubes([0] * 40, np.random.default_rng(0))[:, 8]
     steps = np.arange(40) - 19.5
     centres = (moved * (steps + 1j * steps[:, None])).sum(axis=(1, 2)) / 16_000
     assert moved.sum(axis=(1, 2)) == pytest.approx(16_000, rel=0.05)
-    assert 7.8 < abs(centres).min() < 9 < 11 < abs(centres).max() < 12.2
+    assert 8.8 < abs(centres).min() < 9.5 < 10.5 < abs(centres).max() < 11.2
     assert len(set(np.angle(centres) // (np.pi / 2))) == 4
 
 
@@ -129,28 +139,27 @@ def test_class_weights_balance_the_strict_thresholds():
 
 
 def test_the_rate_falls_fivefold_on_each_plateau():
-    losses = [3, 2, 2.1, 2.2, 1, 1.1, 1.2]
-    rates = [plateau_rate(0, losses[:count]) for count in range(8)]
-    assert rates == pytest.approx([0.01] * 4 + [0.002] * 3 + [0.0004])
+    losses = [3, 2, 2.1, 2.2, 2, 1, 1.1, 1.2, 1.1]
+    rates = [plateau_rate(0, losses[:count]) for count in range(10)]
+    assert rates == pytest.approx([0.01] * 5 + [0.002] * 4 + [0.0004])
 
 
 def test_a_phase_stops_below_one_per_cent_an_epoch():
     assert not has_converged([1] * 5)
     assert not has_converged([1.06, 1, 1, 1, 1, 1])
+    assert not has_converged([1, 1.1, 1, 1.1, 1, 1])
     assert has_converged([9, 1.04, 1, 1, 1, 1, 1])
 
 
-def test_the_best_epoch_is_kept_across_a_restart(examples, run):
-    network, biases = JoshiNetwork((1,), 2, explained=True), []
+def test_phase_4_caches_turned_views_and_validates_on_plain_ones(examples, run):
+    network = JoshiNetwork((1,), 2, explained=True).eval()
     sets = NARROW.split(examples, ROWS, run)
-    phase = next(iter(Phases(network, examples, sets, regression=True, epochs=3)))
-
-    def validate():
-        biases.append(network.malignancy.bias.item())
-        return [2.0, 1.0, 3.0][len(biases) - 1]
-
-    for epochs in (2, 3):
-        train_to_best(run, network, replace(phase, validate=validate, epochs=epochs))
-    assert network.malignancy.bias.item() == biases[1] != biases[2]
-    last = load_file(run.folder / "joint.safetensors")["network/malignancy.bias"]
-    assert last.item() == biases[2]
+    *_, phase = Phases(network, examples, sets, regression=True)
+    features, _, labels = phase.batch(np.full(60, 3), np.random.default_rng(0))
+    assert len(np.unique(features, axis=0)) == 4
+    assert set(labels) == {examples.malignant[sets.partial[3]]}
+    with torch.no_grad(), mixed_precision():
+        (logits,) = network(torch.as_tensor(examples.cubes(sets.held)))
+        truth = torch.as_tensor(examples.malignant[sets.held]).float()
+        plain = torch.nn.functional.binary_cross_entropy_with_logits(logits, truth)
+        assert phase.validate() == pytest.approx(plain.item(), rel=0.02)

@@ -1,3 +1,4 @@
+import json
 import runpy
 from dataclasses import replace
 from pathlib import Path
@@ -7,15 +8,18 @@ import pytest
 from brain_files import write_slices
 from small_cohort import cohort_rows, write_table
 
+from spicule.analysis.model_info import SHIPPED
 from spicule.cohorts.brain_import import import_brain
 from spicule.errors import InputError
 from spicule.evaluation import intervals
 from spicule.evaluation.intervals import Estimate
+from spicule.evaluation.papers import joshi_study
 from spicule.evaluation.papers.mixcaps_study import bootstrap_split
 from spicule.evaluation.papers.records import combine, over_repeats, read_record
 from spicule.evaluation.papers.reproduce import reproduce
 from spicule.evaluation.papers.scoring import roc
 from spicule.evaluation.papers.study import Options
+from spicule.evaluation.rating.task import FROM_POINT
 
 DOCS = Path(__file__).parents[2] / "docs"
 SMALL = Options(width=2, trials=1, epochs=1)
@@ -43,6 +47,24 @@ def test_joshi_writes_its_tables_and_figures(table, tmp_path):
     assert "Not run: full, ratio-4" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+def test_the_default_is_shown_the_same_quarter_of_the_attributes(table, tmp_path, monkeypatch):
+    shown = []
+
+    def run_fold(method, train, test, run):
+        assert not set(train.patients) & set(test.patients)
+        assert all(case.ratings("malignancy") for case in train.cases)
+        shown.extend(case for case in train.cases if case.ratings("margin"))
+        return FROM_POINT.predict(SHIPPED, test)
+
+    monkeypatch.setattr(joshi_study, "run_fold", run_fold)
+    reproduce("joshi", table, tmp_path, replace(SMALL, only=["default-quarter", "full"]))
+    default, full = (read_record(path) for path in sorted(tmp_path.glob("*.width-2.json")))
+    assert [len(shown)] == full.fact("annotated") == [full.fact("trained")[0] // 4]
+    assert default.score("mean.error").value > 0
+    assert [len(full.trials["0"].chances)] == full.fact("tested")
+    assert full.score("branch.auc") == full.score("auc")
+
+
 def test_mixcaps_is_analysed_and_distilled(table, tmp_path):
     options = replace(SMALL, only=["mixcaps.by-patient", "cnn.by-patient", "cnn.by-reading"])
     reproduce("mixcaps", table, tmp_path, options)
@@ -61,6 +83,15 @@ def test_a_second_run_only_adds_what_is_missing(tmp_path):
         reproduce("brain", cohort, output, replace(options, trials=trials), said.append)
     assert [line.partition(":")[0] for line in said] == ["boxcaps, fold 0", "boxcaps, fold 1"]
     assert list(read_record(output / "boxcaps.width-2.json").trials) == ["0", "1"]
+
+    stored = json.loads((output / "boxcaps.width-2.json").read_text())
+    del stored["spicule_version"]  # As 0.1.0 wrote it.
+    for trial in stored["trials"].values():
+        del trial["chances"]
+    (output / "boxcaps.width-2.json").write_text(json.dumps(stored))
+    reproduce("brain", cohort, output, replace(options, trials=2))
+    with pytest.raises(InputError, match=r"from Spicule 0\.1\.0"):
+        reproduce("brain", cohort, output, replace(options, trials=3))
 
     with pytest.raises(InputError, match="other settings"):
         reproduce("brain", cohort, output, replace(options, seed=1))

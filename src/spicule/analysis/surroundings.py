@@ -21,9 +21,8 @@ def shows_lung(scan: Scan, window: Window, z: float) -> bool:
 def aerated_share(scan: Scan, outline: Outline) -> float:
     """How much of the 3 mm around an outline, within its slices, is aerated lung."""
     reach = np.ceil(3 / scan.grid.spacing_mm).astype(int) * (0, 1, 1)
-    start = np.maximum(outline.corner_zyx - reach, 0)
-    hu = scan.hu[tuple(map(slice, start, outline.corner_zyx + reach + outline.mask.shape))]
-    inside = np.zeros(hu.shape, bool)
-    inside[Outline(outline.mask, tuple(outline.corner_zyx - start)).box] = outline.mask
+    box, local = outline.within(reach)
+    hu = scan.hu[box]
+    inside = local.painted(hu.shape)
     rim = ndimage.maximum_filter(inside, 2 * reach + 1) & ~inside
     return float(np.mean(hu[rim] < _AERATED_HU)) if rim.any() else 0.0

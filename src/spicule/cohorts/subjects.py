@@ -39,13 +39,10 @@ def with_scans(cases: Sequence[Case], description: str) -> Iterator[tuple[Case, 
 
 def cut_out(scan: Scan, outline: Outline) -> Subject:
     """An outlined nodule in a copy of its surroundings, so that the scan need not be kept."""
-    margin = np.ceil(_CONTEXT_MM / scan.grid.spacing_mm).astype(int)
-    start = np.maximum(outline.corner_zyx - margin, 0)
-    stop = np.add(outline.corner_zyx, outline.mask.shape) + margin
-    hu = scan.hu[tuple(map(slice, start, stop))].copy()
-    grid = replace(scan.grid, shape_zyx=hu.shape, origin_lps=scan.grid.to_lps(start))
-    z, y, x = (outline.corner_zyx - start).tolist()
-    return Subject.of(Scan(hu, grid, grid), Outline(outline.mask, (z, y, x)))
+    box, local = outline.within(np.ceil(_CONTEXT_MM / scan.grid.spacing_mm).astype(int))
+    hu, origin_lps = scan.hu[box].copy(), scan.grid.to_lps([side.start for side in box])
+    grid = replace(scan.grid, shape_zyx=hu.shape, origin_lps=origin_lps)
+    return Subject.of(Scan(hu, grid, grid), local)
 
 
 def reference_subjects(cases: Sequence[Case]) -> list[tuple[Case, Subject]]:

@@ -69,7 +69,7 @@ def evaluate_model(
     check_writable(output, _OUTPUTS)
     task = find_task(chosen.task)
     setup = Setup(method, f"A trained model, tested on {len(data.patients)} patients. {note}")
-    return _report(task, {"test": task.predict(folder, data, None)}, setup, output)
+    return _report(task, {"test": task.predict(folder, data)}, setup, output)
 
 
 def run_fold(method: Method[C], train: C, test: C, run: Run) -> Sequence[Any]:
@@ -78,7 +78,7 @@ def run_fold(method: Method[C], train: C, test: C, run: Run) -> Sequence[Any]:
     records = TypeAdapter(list[task.prediction])  # type: ignore[name-defined]
     if not done.exists():
         fit(method, train, run, run.folder / "model")
-        predictions = task.predict(run.folder / "model", test, train)
+        predictions = task.predict(run.folder / "model", test)
         write_text(done, records.dump_json(predictions).decode())
     return records.validate_json(done.read_bytes())
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel
@@ -40,8 +40,8 @@ class Task(Protocol[C, P]):
     def prediction(self) -> type[P]:
         """The record of one prediction, in which finished folds are stored."""
 
-    def predict(self, model: Path, test: C, train: C | None) -> list[P]:
-        """Run a model folder on `test`. Baselines learn from `train`, where it is known."""
+    def predict(self, model: Path, test: C) -> list[P]:
+        """Run a model folder on `test`."""
 
     def report(self, folds: dict[str, Sequence[P]], setup: Setup, folder: Path) -> BaseModel:
         """Write `predictions.csv` and `report.html`, and return the metrics."""
@@ -49,6 +49,5 @@ class Task(Protocol[C, P]):
 
 def find_task(name: str) -> Task[Any, Any]:
     """The test that a method names."""
-    module, _, attribute = _TASKS[name].partition(":")
-    task: Task[Any, Any] = getattr(import_module(f"spicule.evaluation.{module}"), attribute)
+    task: Task[Any, Any] = resolve_name(f"spicule.evaluation.{_TASKS[name]}")
     return task

@@ -100,13 +100,8 @@ class Listing:
     others: tuple[tuple[Path, str], ...] = ()
 
 
-def find_scans(root: Path) -> Listing:
-    """Every CT series, volume file and zip under `root`. Read one with `read.read_listed`."""
-    return merge(map(list_folder, folders_under(root)))
-
-
 def list_folder(folder: Path) -> Listing:
-    """The scans, and parts of series, directly in `folder`."""
+    """The scans, and parts of series, directly in `folder`. `read.read_listed` reads one."""
     from spicule.imaging.dicom_headers import read_headers
     from spicule.imaging.dicom_stack import Stack
 

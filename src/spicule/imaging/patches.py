@@ -62,15 +62,14 @@ def cut(
     rows, row_shares = _neighbours(y, height, fill)
     columns, column_shares = _neighbours(x, width, fill)
     levels, level_shares = _neighbours(np.asarray(slices, np.float32) - corner[0], depth, fill)
-    # Every slice is sampled at the same four neighbours, so they are worked out once.
+    # Each slice that is needed is sampled once, and all at the same four neighbours.
+    needed = np.unique(levels[level_shares > 0])
     pixels = (rows[:, None] * width + columns).reshape(4, -1)
     shares = (row_shares[:, None] * column_shares).reshape(4, -1)
-    patches = np.zeros((levels.shape[1], len(y)), np.float32)
-    planes: dict[int, NDArray[np.float32]] = {}
-    for side, index in zip(*np.nonzero(level_shares), strict=True):
-        if (z := levels[side, index]) not in planes:
-            planes[z] = (volume[z].take(pixels).astype(np.float32) * shares).sum(axis=0)
-        patches[index] += level_shares[side, index] * planes[z]
+    neighbours = volume.take(needed[:, None, None] * (height * width) + pixels)
+    planes = np.einsum("znp,np->zp", neighbours.astype(np.float32), shares)
+    blend = ((levels[..., None] == needed) * level_shares[..., None]).sum(axis=0)
+    patches: NDArray[np.float32] = np.einsum("sz,zp->sp", blend, planes)
     if fill:
         patches += fill * (1 - level_shares.sum(axis=0)[:, None] * shares.sum(axis=0))
     return patches.reshape(-1, window.width_px, window.width_px)

@@ -62,7 +62,7 @@ def read_scan(source: "str | PathLike[str] | sitk.Image", *, series: str | None 
 
 
 def read_listed(listed: ListedScan) -> Scan:
-    """Read a scan that `listing.find_scans` found."""
+    """Read a scan that `listing.list_folder` found."""
     if not listed.slices:
         return read_scan(listed.location)
 

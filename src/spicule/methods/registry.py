@@ -1,6 +1,6 @@
 """The methods, by name."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from spicule.errors import InputError
@@ -23,6 +23,5 @@ def find_method(name: str) -> "Method[Any]":
     """The method of this name, with its default settings."""
     if name not in METHODS:
         raise InputError(f"There is no method {name!r}. Choose from: {', '.join(METHODS)}.")
-    module, _, attribute = METHODS[name].partition(":")
-    method: Method[Any] = getattr(import_module(f"spicule.methods.{module}"), attribute)()
+    method: Method[Any] = resolve_name(f"spicule.methods.{METHODS[name]}")()
     return method

@@ -32,6 +32,19 @@ class Outline:
             for start, size in zip(self.corner_zyx, self.mask.shape, strict=True)
         )
 
+    def within(self, margin_zyx: ArrayLike) -> tuple[tuple[slice, ...], "Outline"]:
+        """Its box, widened by so many voxels, and the same outline counted from that box."""
+        start = np.maximum(np.subtract(self.corner_zyx, margin_zyx), 0)
+        stop = np.add(self.corner_zyx, self.mask.shape) + margin_zyx
+        z, y, x = (self.corner_zyx - start).tolist()
+        return tuple(map(slice, start, stop)), Outline(self.mask, (z, y, x))
+
+    def painted(self, shape_zyx: tuple[int, ...]) -> NDArray[np.bool_]:
+        """Its voxels in an otherwise empty array."""
+        inside = np.zeros(shape_zyx, bool)
+        inside[self.box] = self.mask
+        return inside
+
     @cached_property
     def areas(self) -> NDArray[np.int64]:
         """The number of voxels on each slice of the box."""

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from spicule.imaging.grid import Grid
-from spicule.imaging.patches import Window
+from spicule.imaging.patches import Window, cut
 from spicule.imaging.scan import Scan
 
 Planes = NDArray[np.float32]
@@ -67,19 +67,7 @@ class Volume:
 
     def planes(self, window: Window, slices: range) -> Planes:
         """Sample a run of slices linearly in `window`. Beyond the volume, its edge is repeated."""
-        # Unlike `patches.cut`, this gathers from a whole run of slices in one step.
-        y, x = window.voxels(self.grid)
-        _, height, width = self.hu.shape
-        y, x = y.clip(0, height - 1).ravel(), x.clip(0, width - 1).ravel()
-        top, left = np.floor(y), np.floor(x)
-        first = top.astype(np.intp) * width + left.astype(np.intp)
-        down, across = y - top, x - left
-        flat = self.hu[slices.start : slices.stop].reshape(len(slices), -1)
-        planes = np.zeros((len(slices), len(first)), np.float32)
-        for row, row_share in ((0, 1 - down), (width, down)):
-            for column, share in ((0, 1 - across), (1, across)):
-                planes += flat.take(first + (row + column), 1, mode="clip") * (row_share * share)
-        return planes.reshape(-1, window.width_px, window.width_px)
+        return cut(self.hu, self.grid, window, slices)
 
     def slices_near(self, z: float, reach_mm: float) -> range:
         """The slices from which any level within `reach_mm` of index `z` can be interpolated."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from spicule.cohorts.lidc.marks import Annotation
-from spicule.nodules.outline import Outline, count_votes
+from spicule.nodules.outline import overlap
 
 
 def group(annotations: Sequence[Annotation]) -> list[list[Annotation]]:
@@ -19,16 +19,9 @@ def group(annotations: Sequence[Annotation]) -> list[list[Annotation]]:
         met = [
             nodule
             for nodule in nodules
-            if any(_overlap(annotation.outline, annotations[old].outline) for old in nodule)
+            if any(overlap(annotation.outline, annotations[old].outline) for old in nodule)
         ]
         nodules = [nodule for nodule in nodules if nodule not in met]
         nodules.append(sorted([new, *(old for nodule in met for old in nodule)]))
     groups = [[annotations[index] for index in nodule] for nodule in nodules]
     return sorted(groups, key=lambda g: np.mean([a.outline.center_zyx for a in g], 0).tolist())
-
-
-def _overlap(first: Outline, second: Outline) -> bool:
-    boxes = zip(first.box, second.box, strict=True)
-    if any(a.stop <= b.start or b.stop <= a.start for a, b in boxes):
-        return False
-    return bool(count_votes([first, second])[0].max() > 1)

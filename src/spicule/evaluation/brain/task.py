@@ -60,9 +60,7 @@ class BrainTask:
 
     prediction: type[BrainPrediction] = BrainPrediction
 
-    def predict(
-        self, model: Path, test: BrainCohort, train: BrainCohort | None = None
-    ) -> list[BrainPrediction]:
+    def predict(self, model: Path, test: BrainCohort) -> list[BrainPrediction]:
         """Run a model folder on every slice."""
         pictures = [one.read() for one in test.slices]
         found = zip(

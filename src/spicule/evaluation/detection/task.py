@@ -38,7 +38,7 @@ class DetectionTask:
 
     prediction: type[Searched] = Searched
 
-    def predict(self, model: Path, test: Cohort, train: Cohort | None = None) -> list[Searched]:
+    def predict(self, model: Path, test: Cohort) -> list[Searched]:
         """Run a model folder's detector on every image."""
         detector = load_model(model, threads=threads()).detector
         wholes = [listed_in(test, scan) for scan in test.scans]
@@ -70,7 +70,7 @@ def truth_of(case: Case, scan: Scan) -> Truth:
         id=case.id,
         center_lps=case.center_lps,
         diameter_mm=max(size.equivalent_diameter_mm, 3) if size else given_mm,
-        readers=len(case.readings),
+        readers=case.readers,
         texture=case.mean_rating("texture") if case.ratings("texture") else None,
     )
 

@@ -22,6 +22,7 @@ from spicule.evaluation.scores import Labels, Scores
 from spicule.methods.batches import Rows, in_batches
 from spicule.methods.joshi.examples import SPANS, THRESHOLDS, Examples
 from spicule.methods.joshi.method import Joshi
+from spicule.methods.joshi.network import JoshiNetwork
 from spicule.methods.outlined import Outlined, read_outlined
 from spicule.methods.registry import find_method
 from spicule.nodules.ratings import ATTRIBUTES, INDETERMINATE
@@ -81,26 +82,25 @@ class _Trials:
         sets = method.split(examples, train, run)
         shown = np.concatenate([sets.full, sets.held_full])
         facts = {"trained": len(train), "annotated": len(shown), "tested": len(test)}
+        truth, ratings = examples.malignant[test], examples.ratings[test]
+        after: dict[str, tuple[Scores, Scores]] = {}
         if experiment == DEFAULT:
             chances, attributes = self._default(fold, shown, test, run)
         else:
-            network, epochs = method.fit(examples, train, run)
+            _, epochs = method.fit(
+                examples, train, run, lambda phase, net: after.update({phase: self._ask(net, test)})
+            )
             facts |= {f"epochs.{phase}": count for phase, count in epochs.items()}
-
-            def forward(hu: Tensor) -> tuple[Tensor, Tensor]:
-                features, guide = network.maps(hu)
-                return network.logit(features, guide), network.scores(guide)
-
-            logits, outputs = in_batches(forward, test, lambda at: [examples.still(at)])
-            chances, attributes = expit(logits.astype(float)), outputs.astype(float)
+            chances, attributes = after["branch"]
             if method.attributes == "regression":
                 attributes = 1 + attributes.clip(0, 1) * SPANS
 
-        truth, ratings = examples.malignant[test], examples.ratings[test]
         cases = [self.nodules[row].case for row in test]
         diameter = diameter_chances(self.nodules, train, test)
         scorer = Scorer(examples.patients[test])
         scorer.against_diameter(truth, chances, diameter)
+        for phase, (then, _) in after.items():
+            scorer.add(f"{phase}.auc", scores.auc, truth, then)
         _score_decided(scorer, cases, truth, {"": chances, "diameter.": diameter})
         gallery: tuple[Example, ...] = ()
         if len(shown) > 1 and method.attributes == "classification":
@@ -109,7 +109,24 @@ class _Trials:
             _score_errors(scorer, ratings, attributes, examples.ratings[shown])
             gallery = _gallery(cases, truth, chances, attributes)
         curves = {"model": roc(truth, chances), "diameter": roc(truth, diameter)}
-        return Trial(scores=scorer.scores, facts=dict(facts), curves=curves, examples=gallery)
+        kept = {case.id: round(one, 5) for case, one in zip(cases, chances.tolist(), strict=True)}
+        return Trial(
+            scores=scorer.scores,
+            facts=dict(facts),
+            curves=curves,
+            examples=gallery,
+            chances=kept if experiment == "full" else {},
+        )
+
+    def _ask(self, network: JoshiNetwork, rows: Rows) -> tuple[Scores, Scores]:
+        """A network's probabilities of malignancy, and its attribute outputs."""
+
+        def forward(hu: Tensor) -> tuple[Tensor, Tensor]:
+            features, guide = network.maps(hu)
+            return network.logit(features, guide), network.scores(guide)
+
+        logits, outputs = in_batches(forward, rows, lambda at: [self.examples.cubes(at)])
+        return expit(logits.astype(float)), outputs.astype(float)
 
     def _default(self, fold: str, shown: Rows, test: Rows, run: Run) -> tuple[Scores, Scores]:
         """Train the default method, which sees the attributes of the `shown` nodules only."""

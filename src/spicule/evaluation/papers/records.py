@@ -30,12 +30,14 @@ class Trial(BaseModel, frozen=True):
         scores: Those that are defined on its test set.
         facts: Counts and timings, which have no interval.
         curves: Sensitivity at evenly spaced false positive rates, or a histogram.
+        chances: Each test nodule's probability, where other methods are to be compared with it.
     """
 
     scores: dict[str, Estimate]
     facts: dict[str, float] = {}
     curves: dict[str, tuple[float, ...]] = {}
     examples: tuple[Example, ...] = ()
+    chances: dict[str, float] = {}
 
 
 class Record(BaseModel, frozen=True):
@@ -43,10 +45,12 @@ class Record(BaseModel, frozen=True):
 
     Attributes:
         cohort: The start of the SHA-256 of the cohort's table.
+        spicule_version: The release that ran it. 0.1.0 did not write its own.
         design: Whether its trials test on disjoint patients, or on overlapping draws.
     """
 
     format_version: Literal[1] = 1
+    spicule_version: str = "0.1.0"
     experiment: str
     width: int
     design: Literal["folds", "repeats"]

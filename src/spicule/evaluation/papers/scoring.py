@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.linear_model import LogisticRegression
 
 from spicule.evaluation import scores
 from spicule.evaluation.intervals import Bootstrap, Estimate
+from spicule.evaluation.rating.baselines import chances_from_length
 from spicule.evaluation.scores import Labels, Scores
 from spicule.methods.batches import Rows
 from spicule.methods.outlined import Outlined
@@ -52,12 +52,9 @@ def auc_gain(truth: Labels, first: Scores, second: Scores) -> float:
 
 def diameter_chances(nodules: Sequence[Outlined], train: Rows, test: Rows) -> Scores:
     """The test rows' probabilities from the readers' diameter alone, fitted on `train`."""
-    sizes = np.log([[n.case.diameter_mm or n.subject.size.long_axis_mm] for n in nodules])
+    sizes_mm = np.array([n.case.diameter_mm or n.subject.size.long_axis_mm for n in nodules])
     truth = np.array([nodule.case.malignant for nodule in nodules])
-    if len(set(truth[train])) < 2:
-        return np.full(len(test), truth[train].mean())
-    fitted = LogisticRegression(C=100).fit(sizes[train], truth[train])
-    return np.asarray(fitted.predict_proba(sizes[test])[:, 1])
+    return chances_from_length(sizes_mm[train], truth[train], sizes_mm[test])
 
 
 def roc(truth: Labels, chances: Scores) -> tuple[float, ...]:

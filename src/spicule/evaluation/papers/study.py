@@ -86,6 +86,7 @@ def _open(study: Study, name: str, options: Options, output: Path) -> Record:
         for key, value in study.experiments[name].items()
     }
     new = Record(
+        spicule_version=__version__,
         experiment=name,
         width=study.width,
         design=study.design,
@@ -100,5 +101,10 @@ def _open(study: Study, name: str, options: Options, output: Path) -> Record:
         raise InputError(
             f"{path} holds results from other settings ({old.settings}). "
             "Repeat those to add to it, or choose another output folder."
+        )
+    if old.spicule_version != __version__ and set(study.trials[: options.trials]) - {*old.trials}:
+        raise InputError(
+            f"{path} is from Spicule {old.spicule_version}, which may have trained differently, "
+            "so nothing can be added to it. Choose another output folder."
         )
     return old

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from spicule.evaluation.rating.prediction import Prediction
+from spicule.evaluation.scores import Labels, Scores
 
 Folds = Mapping[str, Sequence[Prediction]]
 
@@ -26,17 +27,25 @@ def probability_baselines(folds: Folds) -> dict[str, NDArray[np.float64]]:
         "diameter": np.array([row.diameter_mm for row in rows], np.float64),
         "depth": np.array([row.depth_mm for row in rows], np.float64),
     }
-    lengths = {name: mm for name, mm in lengths.items() if np.isfinite(mm).mean() > 0.5}
+    lengths = {
+        name: np.nan_to_num(mm, nan=np.nanmedian(mm))
+        for name, mm in lengths.items()
+        if np.isfinite(mm).mean() > 0.5
+    }
     baselines = {name: np.empty(len(rows)) for name in (*lengths, "constant")}
     for train, test in _splits(folds):
-        for chances in baselines.values():
-            chances[test] = truth[train].mean()
-        if 0 < truth[train].mean() < 1:
-            for name, mm in lengths.items():
-                feature = np.log(np.nan_to_num(mm, nan=np.nanmedian(mm)).clip(0.1))[:, None]
-                fitted = LogisticRegression(C=100).fit(feature[train], truth[train])
-                baselines[name][test] = fitted.predict_proba(feature[test])[:, 1]
+        baselines["constant"][test] = truth[train].mean()
+        for name, mm in lengths.items():
+            baselines[name][test] = chances_from_length(mm[train], truth[train], mm[test])
     return baselines
+
+
+def chances_from_length(known_mm: Scores, truth: Labels, asked_mm: Scores) -> Scores:
+    """Probabilities from a logistic regression on the logarithm of one length."""
+    if not 0 < truth.mean() < 1:
+        return np.full(len(asked_mm), truth.mean())
+    known, asked = (np.log(mm.clip(0.1))[:, None] for mm in (known_mm, asked_mm))
+    return np.asarray(LogisticRegression(C=100).fit(known, truth).predict_proba(asked)[:, 1])
 
 
 def median_baseline(folds: Folds, truth: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -30,7 +30,7 @@ class RatingTask:
     from_outline: bool
     prediction: type[Prediction] = Prediction
 
-    def predict(self, model: Path, test: Cohort, train: Cohort | None = None) -> list[Prediction]:
+    def predict(self, model: Path, test: Cohort) -> list[Prediction]:
         """Run a model folder on the nodules whose malignancy is known."""
         loaded = load_model(model, threads=threads())
         cases = with_scans(test.labelled().cases, "Predicting")

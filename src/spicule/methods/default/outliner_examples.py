@@ -25,7 +25,7 @@ _RADIUS_PX = np.hypot(_STEPS[:, None], _STEPS)
 
 
 @dataclass(frozen=True, eq=False)
-class Outlined:
+class Reference:
     """A nodule with its reference outline.
 
     Attributes:
@@ -38,7 +38,7 @@ class Outlined:
     decoys_yx: NDArray[np.int64]
 
     @classmethod
-    def of(cls, subject: Subject, random: np.random.Generator) -> "Outlined":
+    def of(cls, subject: Subject, random: np.random.Generator) -> "Reference":
         """Prepare one nodule."""
         wiped = np.stack([_wipe(subject, end) for end in (0, len(subject.scan.hu) - 1)])
         spacing_mm = subject.scan.grid.spacing_mm[1:]
@@ -65,13 +65,13 @@ def _wipe(subject: Subject, index: int) -> NDArray[np.int16]:
     return np.asarray(plane + place * (filling - plane), np.int16)
 
 
-def outliner_batch(nodules: list[Outlined], random: np.random.Generator) -> Batch:
+def outliner_batch(nodules: list[Reference], random: np.random.Generator) -> Batch:
     """The arguments of `OutlinerNetwork.loss`, for one random example of each nodule."""
     hu, *rest = map(np.stack, zip(*(_example(n, random) for n in nodules), strict=True))
     return vary_scanner(hu, random), *rest
 
 
-def _example(nodule: Outlined, random: np.random.Generator) -> tuple[Plane, Plane, Plane, Plane]:
+def _example(nodule: Reference, random: np.random.Generator) -> tuple[Plane, Plane, Plane, Plane]:
     scan, outline, size = nodule.subject.scan, nodule.subject.outline, nodule.subject.size
     kind = random.choice(4, p=(0.12, 0.64, 0.17, 0.07))
     searching = kind in (0, 3) and random.random() < 0.6
@@ -110,7 +110,7 @@ def _example(nodule: Outlined, random: np.random.Generator) -> tuple[Plane, Plan
 
 
 def _made_up_slice(
-    nodule: Outlined, window: Window, last_slice: Plane, *, end: int, random: np.random.Generator
+    nodule: Reference, window: Window, last_slice: Plane, *, end: int, random: np.random.Generator
 ) -> Plane:
     """A slice beyond the crop: a faint trace of the nodule at most, and often a vessel."""
     grid = nodule.subject.scan.grid

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from spicule.analysis.view import View
-from spicule.methods.default.layers import channels, conv, halve, stem, windows
+from spicule.methods.layers import channels, conv, halve, stem, windows
 
 VIEW = View(width_px=48, pixel_mm=0.55, fit=1.9)
 

@@ -11,7 +11,7 @@ from spicule.analysis.network import Network
 from spicule.analysis.outliner import Outliner
 from spicule.analysis.view import Subject
 from spicule.cohorts.cohort import Case
-from spicule.methods.default.outliner_examples import Outlined, outliner_batch
+from spicule.methods.default.outliner_examples import Reference, outliner_batch
 from spicule.methods.default.outliner_network import VIEW, OutlinerNetwork
 from spicule.nodules.outline import dice
 from spicule.training.export import export, load_weights
@@ -34,7 +34,7 @@ def train_outliner(
     parent = read_model_info(run.start).outliner if run.start else None
     if run.start and parent:
         load_weights(network, run.start, "outliner")
-    nodules = [Outlined.of(subject, random) for _, subject in examples]
+    nodules = [Reference.of(subject, random) for _, subject in examples]
     # Large nodules are few and varied, so they come up more often.
     pool = [one for one in nodules for _ in range(2 + int(one.subject.size.long_axis_mm / 4))]
     peak = 4e-4 if parent else 4e-3

@@ -7,8 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from spicule.analysis.view import MEASURES, View
-from spicule.methods.default.layers import channels, halve, stem, windows
 from spicule.methods.default.outliner_network import OutlinerNetwork
+from spicule.methods.layers import channels, halve, stem, windows
 from spicule.nodules.ratings import SCALES
 
 VIEW = View(width_px=48, pixel_mm=0.65, fit=1.6, slices=5, pick="by_area")

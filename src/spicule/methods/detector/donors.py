@@ -55,12 +55,9 @@ def blend(hu: Planes, fill: Planes) -> Planes:
 def lift(scan: Scan, outline: Outline, random: np.random.Generator) -> Donor:
     """Lift a real nodule out of its image, with its faint rim but without the wall behind it."""
     spacing_mm, size = scan.grid.spacing_mm, measure(outline, scan.grid.spacing_mm)
-    margin = np.ceil(np.array([2.5, 8, 8]) / spacing_mm).astype(int)
-    start = np.maximum(outline.corner_zyx - margin, 0)
-    box = tuple(map(slice, start, np.add(outline.corner_zyx, outline.mask.shape) + margin))
+    box, local = outline.within(np.ceil(np.array([2.5, 8, 8]) / spacing_mm).astype(int))
     hu = scan.hu[box].astype(np.float32)
-    inside = np.zeros(hu.shape, np.float32)
-    inside[Outline(outline.mask, tuple(outline.corner_zyx - start)).box] = outline.mask
+    inside = local.painted(hu.shape).astype(np.float32)
 
     air = hu[(hu < -500) & (inside == 0)]
     lung_hu = np.median(air) if air.size else _LUNG_HU

@@ -154,7 +154,7 @@ def _reals(
 def _weight(case: Case) -> float:
     """Nodules that readers agree on are drawn more often, and so is ground glass, which is rare."""
     texture = case.mean_rating("texture") if case.ratings("texture") else 5
-    return min(len(case.readings), 3) ** 2 * (1 + (5 - texture) ** 2 / 5)
+    return min(case.readers, 3) ** 2 * (1 + (5 - texture) ** 2 / 5)
 
 
 def _marked(listed: Cohort, reals: list[Real]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -1,5 +1,6 @@
 """The method `joshi`."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -15,7 +16,6 @@ from spicule.methods.batches import Rows
 from spicule.methods.joshi.examples import Examples, fully_annotated
 from spicule.methods.joshi.network import VIEW, JoshiNetwork
 from spicule.methods.joshi.phases import Phases, Sets
-from spicule.methods.joshi.schedule import train_to_best
 from spicule.methods.outlined import export_rater, read_outlined
 from spicule.nodules.ratings import ATTRIBUTES
 from spicule.training.export import load_weights
@@ -50,11 +50,11 @@ class Joshi:
     def train(self, cohort: Cohort, run: Run, folder: Path) -> ModelInfo:
         """Run the four phases, and export the network."""
         examples = Examples.of(read_outlined(cohort))
-        rows = np.arange(len(examples.hu))
+        rows = np.arange(len(examples.subjects))
         network, epochs = self.fit(examples, rows, run)
         rater = export_rater(
             network,
-            {"hu": examples.still(rows[:2])},
+            {"hu": examples.cubes(rows[:2])},
             view=VIEW,
             scales=[ATTRIBUTES[index].name for index in network.reported],
             cohort=cohort,
@@ -78,17 +78,26 @@ class Joshi:
             raise InputError(f"{len(rows)} nodules are too few to train joshi. Give at least 10.")
         return Sets(np.setdiff1d(full, held), partial, np.intersect1d(full, held), held)
 
-    def fit(self, examples: Examples, rows: Rows, run: Run) -> tuple[JoshiNetwork, dict[str, int]]:
-        """Train on `rows`. Returns the network, and how many epochs each phase took."""
+    def fit(
+        self,
+        examples: Examples,
+        rows: Rows,
+        run: Run,
+        watch: Callable[[str, JoshiNetwork], None] = lambda *_: None,
+    ) -> tuple[JoshiNetwork, dict[str, int]]:
+        """Train on `rows`. Returns the network, and how many epochs each phase took.
+
+        `watch` is shown the network after each phase.
+        """
         sets, regression = self.split(examples, rows, run), self.attributes == "regression"
         run.random("network")
         network = JoshiNetwork(self.streams, self.width, explained=self.attributes != "none")
         if run.start:
             load_weights(network, run.start, "rater")
-        epochs = {
-            phase.name: len(train_to_best(run, network, phase))
-            for phase in Phases(network, examples, sets, regression, run.epochs)
-        }
+        epochs = {}
+        for phase in Phases(network, examples, sets, regression, run.epochs):
+            epochs[phase.name] = len(run.train(network, phase))
+            watch(phase.name, network)
         if regression and "attributes" in epochs:
             rated = np.isfinite(examples.ratings[sets.full]).any(axis=0)
             network.reported = np.flatnonzero(rated).tolist()

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from spicule.analysis.view import View
-from spicule.methods.default.layers import conv
+from spicule.methods.layers import conv
 from spicule.nodules.ratings import ATTRIBUTES
 
 VIEW = View(width_px=40, pixel_mm=1.0, slices=16, slice_mm=1.0)
@@ -14,7 +14,7 @@ VIEW = View(width_px=40, pixel_mm=1.0, slices=16, slice_mm=1.0)
 
 _CELLS = 5 * 5
 _DENSE = 32
-_INITIAL_SPREAD = 0.25
+_INITIAL_SPREAD = 0.5
 
 
 class Stream(nn.Module):

@@ -19,6 +19,11 @@ from spicule.training.loop import Batch, Phase, tensors
 EPOCHS = {"joint": 30, "malignancy": 50, "attributes": 40, "branch": 80}
 """The phases in order, each with its limit."""
 
+_VIEWS = 4
+"""How many turned and shifted views of each nodule phase 4 draws from."""
+
+Build = Callable[[Rows, np.random.Generator | None], Batch]
+
 
 @dataclass(frozen=True)
 class Sets:
@@ -54,17 +59,27 @@ class Phases:
             yield self._phase(
                 "attributes", learning, self._attribute_loss, sets.full, sets.held_full
             )
-        # Nothing before the malignancy branch changes any more, so its input is computed once.
-        rows = np.concatenate([sets.partial, sets.held])
-        features, guide = in_batches(network.maps, rows, lambda at: [self.examples.still(at)])
-        place = np.zeros(len(self.examples.hu), np.int64)
-        place[rows] = np.arange(len(rows))
-
-        def cached(at: Rows, _: np.random.Generator | None) -> Batch:
-            return features[place[at]], guide[place[at]], self._labels[0][at]
-
-        learning = [network.malignancy]
+        learning, cached = [network.malignancy], self._cached()
         yield self._phase("branch", learning, self._branch_loss, sets.partial, sets.held, cached)
+
+    def _cached(self) -> Build:
+        """Phase 4's batches. Nothing before its branch changes, so each view is computed once."""
+        network, examples, sets = self.network, self.examples, self.sets
+        place = np.zeros(len(examples.subjects), np.int64)
+        place[sets.partial] = np.arange(len(sets.partial))
+        checked = sets.held if sets.held.size else sets.partial
+        fixed = np.random.default_rng(0)
+        views = np.tile(sets.partial, _VIEWS)
+        moved = in_batches(network.maps, views, lambda at: [examples.cubes(at, fixed)])
+        still = in_batches(network.maps, checked, lambda at: [examples.cubes(at)])
+
+        def batch(rows: Rows, random: np.random.Generator | None) -> Batch:
+            if random:
+                at = place[rows] + len(sets.partial) * random.integers(_VIEWS, size=len(rows))
+                return *(maps[at] for maps in moved), self._labels[0][rows]
+            return *(maps[checked.searchsorted(rows)] for maps in still), self._labels[0][rows]
+
+        return batch
 
     def _phase(
         self,
@@ -73,7 +88,7 @@ class Phases:
         loss: Callable[..., Tensor],
         rows: Rows,
         held: Rows,
-        batch: Callable[[Rows, np.random.Generator | None], Batch] | None = None,
+        batch: Build | None = None,
     ) -> Phase:
         build, checked = batch or self._batch, held if held.size else rows
 
@@ -110,8 +125,7 @@ class Phases:
         return [np.asarray(label, np.float32) for label in (self.examples.malignant, *labels)]
 
     def _batch(self, rows: Rows, random: np.random.Generator | None) -> Batch:
-        hu = self.examples.moved(rows, random) if random else self.examples.still(rows)
-        return hu, *(label[rows] for label in self._labels)
+        return self.examples.cubes(rows, random), *(label[rows] for label in self._labels)
 
     def _joint_loss(
         self, hu: Tensor, malignant: Tensor, targets: Tensor, weights: Tensor

@@ -7,15 +7,11 @@ from typing import Literal
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from spicule.analysis.model import load_model
 from spicule.analysis.model_info import POSITIVE_LABELS, ModelInfo, RaterInfo
 from spicule.cohorts.cohort import Cohort
-from spicule.cohorts.outlines import reference_outline
-from spicule.cohorts.subjects import check_learnable, with_scans
 from spicule.cohorts.table import read_cohort
+from spicule.methods.outlined import read_outlined
 from spicule.nodules.explanation import SIZE, AdditiveModel, Curve
-from spicule.nodules.measure import measure
-from spicule.training.hardware import threads
 from spicule.training.loop import Run
 
 _KNOTS_MM = np.geomspace(1, 128, 29).round(2)
@@ -33,14 +29,9 @@ class SizeAlone:
 
     def train(self, cohort: Cohort, run: Run, folder: Path) -> ModelInfo:
         """Fit the curve. It needs no network, so `folder` gets none."""
-        shipped, cases, diameters_mm = load_model(threads=threads()), [], []
-        for case, scan in with_scans(cohort.labelled().cases, "Measuring"):
-            outline = reference_outline(case, scan.grid)
-            if outline := outline or shipped.outliner.outline(scan, case.center_lps):
-                cases.append(case)
-                diameters_mm.append(measure(outline, scan.grid.spacing_mm).mean_axis_mm)
-        check_learnable(cases)
-        logs = np.log(diameters_mm)[:, None]
+        nodules = read_outlined(cohort)
+        cases = [nodule.case for nodule in nodules]
+        logs = np.log([[nodule.subject.size.mean_axis_mm] for nodule in nodules])
         fitted = LogisticRegression(C=100).fit(logs, [case.malignant for case in cases])
         baseline = float(fitted.decision_function(logs).mean())
         pushes = fitted.decision_function(np.log(_KNOTS_MM)[:, None]) - baseline

@@ -16,7 +16,7 @@ _MIN_VOXELS_EACH, _MAX_VOXELS_EACH = 100_000, 1_000_000
 
 
 def _percent(probability: float) -> str:
-    """Whole percent, but never a flat 0 or 100. report.js words it the same way."""
+    """Whole percent, but never a flat 0 or 100. what_if.js words it the same way."""
     if not 0.01 <= probability <= 0.99:
         return "<1%" if probability < 0.5 else ">99%"
     return f"{probability:.0%}"

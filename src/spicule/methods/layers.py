@@ -1,4 +1,4 @@
-"""What the outliner and the rater are both built from."""
+"""The layers that several networks are built from."""
 
 import torch
 from torch import Tensor, nn
