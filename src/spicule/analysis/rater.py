@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from spicule.analysis.model_info import RaterInfo
 from spicule.analysis.network import Network
-from spicule.analysis.view import Subject, cut_view
+from spicule.analysis.view import Subject, cut_views
 from spicule.nodules.explanation import SIZE, Explanation, sigmoid
 from spicule.nodules.ratings import SCALES
 
@@ -32,8 +32,7 @@ class Rater:
         ratings: dict[str, float] = {}
         levels: dict[str, tuple[float, ...]] = {}
         if self.network and info.view:
-            inputs = cut_view(subject, info.view)
-            outputs = self.network({name: array[None] for name, array in inputs.items()})
+            outputs = self.network(cut_views([subject], info.view))
             logit = info.calibration.scale * outputs["logit"].item() + info.calibration.shift
             tops = {scale.name: scale.top for scale in SCALES}
             for index, name in enumerate(info.scales):

@@ -1,5 +1,6 @@
 """What a rater sees of a nodule. A model stores its `View`, so training and use cannot differ."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -121,3 +122,9 @@ def cut_view(
         "outline": cut(mask, scan.grid, window, slices, corner_zyx=outline.corner_zyx, fill=0),
         "measures": subject.measures,
     }
+
+
+def cut_views(subjects: Sequence[Subject], view: View) -> dict[str, NDArray[np.float32]]:
+    """The same for a batch of nodules."""
+    views = [cut_view(subject, view) for subject in subjects]
+    return {name: np.stack([one[name] for one in views]) for name in views[0]}

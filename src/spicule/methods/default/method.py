@@ -24,7 +24,7 @@ class Default:
     """Outlines a nodule from a point, rates it, and explains the rating."""
 
     outliner_epochs: int = 32
-    rater_epochs: int = 40
+    rater_epochs: int = 32
     task: Literal["rating"] = "rating"
 
     def read(self, path: Path) -> Cohort:

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from spicule.analysis.view import Subject, cut_view
+from spicule.analysis.view import Subject, View, cut_view
 from spicule.cohorts.cohort import Case
-from spicule.methods.default.rater_network import LEVELS, VIEW
+from spicule.methods.default.rater_network import LEVELS
 from spicule.nodules.ratings import SCALES
 from spicule.training.augment import random_jitter, vary_scanner
 from spicule.training.loop import Batch
-
-_TRAINING_VIEW = VIEW.model_copy(update={"slices": 1})
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +34,14 @@ class Rated:
         return cls(case, subject, np.array(votes, np.float32))
 
 
-def rater_batch(nodules: list[Rated], random: np.random.Generator) -> Batch:
+def rater_batch(nodules: list[Rated], view: View, random: np.random.Generator) -> Batch:
     """The arguments of `Member.loss`, with one random slice of each nodule."""
+    single = view.model_copy(update={"slices": 1})
     views = [
-        cut_view(nodule.subject, _TRAINING_VIEW, random_jitter(random, shift_mm=1, zoom=1.1))
+        cut_view(nodule.subject, single, random_jitter(random, shift_mm=1, zoom=1.1))
         for nodule in nodules
     ]
-    hu, outline, measures = (np.stack([view[name] for view in views]) for name in views[0])
+    hu, outline, measures = (np.stack([one[name] for one in views]) for name in views[0])
     return (
         vary_scanner(hu, random),
         outline,

@@ -11,7 +11,7 @@ from spicule.methods.default.outliner_network import OutlinerNetwork
 from spicule.methods.layers import channels, halve, stem, windows
 from spicule.nodules.ratings import SCALES
 
-VIEW = View(width_px=48, pixel_mm=0.65, fit=1.6, slices=5, pick="by_area")
+VIEW = View(width_px=48, pixel_mm=0.36, fit=1.7, slices=5, pick="by_area")
 LEVELS = max(scale.top for scale in SCALES)
 
 
@@ -70,7 +70,7 @@ class Member(nn.Module):
         trust = readers.sqrt()
         rating = (trust * (0.5 * surprise + error)).sum(0) / trust.sum(0).clamp(min=8)
         verdict = F.binary_cross_entropy_with_logits(logit, label)
-        return verdict + rating[-1] + 0.4 * rating[:-1].sum()
+        return verdict + 0.5 * rating[-1] + 0.6 * rating[:-1].sum()
 
 
 def expectation(chances: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 
 from spicule.analysis.model_info import POSITIVE_LABELS, RaterInfo, read_model_info
-from spicule.analysis.view import cut_view
+from spicule.analysis.view import View, cut_views
 from spicule.cohorts.cohort import Cohort
 from spicule.cohorts.splits import deal
 from spicule.methods.default.additive import fit_head
@@ -33,6 +33,8 @@ def train_rater(
 ) -> RaterInfo:
     """Learn from nodules under the model's own outlines, and export `rater.onnx`."""
     parent = read_model_info(run.start).rater if run.start else None
+    # Weights are fine-tuned on the view that they learned from.
+    view = (parent and parent.view) or VIEW
     rated = sum(nodule.votes for nodule in nodules)
     scales = tuple(
         scale.name
@@ -56,21 +58,22 @@ def train_rater(
         member = cast(Member, network.members[index])
         seen = [nodule for nodule in nodules if nodule.case.patient not in part]
         unseen = [nodule for nodule in nodules if nodule.case.patient in part]
-        run.train(member, member_phase(f"rater-{index + 1}", member, seen, epochs, peak))
+        run.train(member, _phase(f"rater-{index + 1}", member, seen, view, epochs, peak))
         held_out += unseen
-        answers.append(predict(network, member, unseen))
+        answers.append(_predict(network, member, unseen, view))
 
     logits, *ratings = np.concatenate(answers).T
     values = dict(zip(scales, ratings, strict=True))
     values[SIZE] = np.array([nodule.subject.size.mean_axis_mm for nodule in held_out])
     head = fit_head(values, logits, np.array([nodule.case.malignant for nodule in held_out]))
     outputs = ["logit", "ratings", "levels"] if scales else ["logit"]
-    export(network, folder, "rater", _inputs(nodules[:3]), outputs)
+    example = cut_views([nodule.subject for nodule in nodules[:3]], view)
+    export(network, folder, "rater", example, outputs)
     settings = {"epochs": epochs, "peak_learning_rate": peak, "members": MEMBERS}
     return RaterInfo(
         label_source=cohort.label_source,
         positive_label=POSITIVE_LABELS[cohort.label_source],
-        view=VIEW,
+        view=view,
         scales=scales,
         calibration=head.calibration,
         additive=head.additive,
@@ -81,32 +84,28 @@ def train_rater(
     )
 
 
-def member_phase(
-    name: str, member: Member, nodules: Sequence[Rated], epochs: int, peak: float
+def _phase(
+    name: str, member: Member, nodules: Sequence[Rated], view: View, epochs: int, peak: float
 ) -> Phase:
-    """One member's training."""
     return Phase(
         name=name,
         epochs=epochs,
         examples=len(nodules),
         batch_size=32,
-        batch=lambda at, random: rater_batch([nodules[index] for index in at], random),
+        batch=lambda at, random: rater_batch([nodules[index] for index in at], view, random),
         loss=member.loss,
         schedule=warm_cosine(peak),
-        weight_decay=0.1,
+        weight_decay=0.4,
     )
 
 
 @torch.no_grad()
-def predict(network: RaterNetwork, member: Member, nodules: Sequence[Rated]) -> NDArray[np.float64]:
+def _predict(
+    network: RaterNetwork, member: Member, nodules: Sequence[Rated], view: View
+) -> NDArray[np.float64]:
     """One member's logit and ratings, a row for each nodule."""
     rows = []
     for start in range(0, len(nodules), 16):
-        inputs = tensors(list(_inputs(nodules[start : start + 16]).values()))
-        rows.append(torch.column_stack(network.vote([member], *inputs)[:2]))
+        inputs = cut_views([nodule.subject for nodule in nodules[start : start + 16]], view)
+        rows.append(torch.column_stack(network.vote([member], *tensors([*inputs.values()]))[:2]))
     return torch.cat(rows).double().cpu().numpy()
-
-
-def _inputs(nodules: Sequence[Rated]) -> dict[str, NDArray[np.float32]]:
-    views = [cut_view(nodule.subject, VIEW) for nodule in nodules]
-    return {name: np.stack([view[name] for view in views]) for name in views[0]}

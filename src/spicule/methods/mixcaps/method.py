@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from spicule.analysis.model_info import Calibration, ModelInfo
-from spicule.analysis.view import cut_view
+from spicule.analysis.view import cut_views
 from spicule.cohorts.cohort import Case, Cohort
 from spicule.cohorts.table import read_cohort
 from spicule.methods.batches import Rows, in_batches
@@ -142,5 +142,5 @@ class Mixcaps:
 
 
 def _views(readings: Sequence[Outlined]) -> dict[str, NDArray[np.float32]]:
-    views = [cut_view(reading.subject, VIEW) for reading in readings]
-    return {name: np.stack([view[name] for view in views]) for name in ("hu", "outline")}
+    views = cut_views([reading.subject for reading in readings], VIEW)
+    return {name: views[name] for name in ("hu", "outline")}
