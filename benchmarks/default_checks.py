@@ -66,16 +66,21 @@ def subgroups(rows, cases, slice_mm):
     """Scores within groups that the model might serve unequally."""
 
     def band(value, edges):
-        names = [f"under {edges[0]}", f"{edges[0]} to {edges[1]}", f"{edges[1]} or more"]
-        return f"{names[np.searchsorted(edges, value, 'right')]} mm"
+        low, high = edges
+        names = [f"under {low} mm", f"{low} to under {high} mm", f"{high} mm or more"]
+        return names[np.searchsorted(edges, value, "right")]
 
+    kinds = {
+        "diameter": (lambda row: row.diameter_mm, lambda mm: band(mm, (6, 12))),
+        "type": (lambda row: row.truth["texture"], NoduleType.of),
+        "slices": (lambda row: round(slice_mm[row.nodule], 2), lambda mm: band(mm, (1.3, 2.5))),
+        "`hu`": (lambda row: cases[row.nodule].readings[0].cells["hu"], str),
+    }
     groups = defaultdict(list)
-    for row in rows:
-        groups[f"diameter: {band(row.diameter_mm, (6, 12))}"].append(row)
-        groups[f"type: {NoduleType.of(row.truth['texture'])}"].append(row)
-        groups[f"slices: {band(round(slice_mm[row.nodule], 2), (1.3, 2.5))}"].append(row)
-        groups[f"hu: {cases[row.nodule].readings[0].cells['hu']}"].append(row)
-    return {name: group_scores(group) for name, group in sorted(groups.items())}
+    for kind, (value, name) in kinds.items():
+        for row in sorted(rows, key=value):
+            groups[f"{kind}: {name(value(row))}"].append(row)
+    return {name: group_scores(group) for name, group in groups.items()}
 
 
 def group_scores(rows):

@@ -6,6 +6,7 @@ The large scan is LIDC-IDRI-0001 resampled to 500 slices. Keep the machine other
 """
 
 import argparse
+import csv
 import json
 import os
 import statistics
@@ -14,6 +15,7 @@ import sys
 import tarfile
 import tempfile
 import time
+from itertools import islice
 from pathlib import Path
 
 POINT = "56.2,86.3,-115.9"
@@ -56,6 +58,32 @@ def measure(commands, repeats):
     }
 
 
+def other_commands(data, lidc, folder):
+    """The commands that take a cohort, each on a small real input."""
+    spicule, table, brain = ["-m", "spicule"], folder / "cohort.csv", folder / "brain"
+    with (data / "lidc-nodules" / "ratings.csv").open() as source, table.open("w") as file:
+        rows = list(islice(csv.DictReader(source), 200))
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        for row in rows:
+            writer.writerow(
+                row | {c: data / "lidc-nodules" / row[c] for c in ("image", "outlines")}
+            )
+    once, out = ["--epochs", "1"], ["-o", "out"]
+    run([*spicule, "import", "brain", data / "brain", "-o", brain])
+    run([*spicule, "train", brain, "--method", "boxcaps", *once, "-o", folder / "boxcaps"])
+    commands = {
+        "batch, 200 points": ["batch", table, "--no-reports", *out],
+        "import lidc, one scan": ["import", "lidc", lidc, *out],
+        "import brain, 2,608 slices": ["import", "brain", data / "brain", *out],
+        "train, 200 readings": ["train", table, "--from", "default", *once, *out],
+        "evaluate, 200 readings": ["evaluate", table, "--method", "size", *out],
+        "reproduce, 200 readings": ["reproduce", "mixcaps", table, "--repeats", "1", *once, *out],
+        "classify": ["classify", brain / "1.png", "--model", folder / "boxcaps", "--box=9,9,40,40"],
+    }
+    return {name: [*spicule, *command] for name, command in commands.items()}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
@@ -81,6 +109,8 @@ def main():
                 f"Python, searching, {size}": ["-c", API.format(None), scan],
             }
         results = {"cores": os.cpu_count(), "commands": measure(commands, arguments.repeats)}
+        others = other_commands(arguments.data.resolve(), series.parent, Path(folder))
+        results["commands"] |= measure(others, 1)
     if arguments.monai:
         peer = [arguments.monai, Path(__file__).with_name("retinanet.py"), "--repeats", "1"]
         results["retinanet"] = json.loads(subprocess.check_output(peer))

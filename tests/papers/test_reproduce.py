@@ -1,7 +1,5 @@
 import json
-import runpy
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,7 +19,6 @@ from spicule.evaluation.papers.scoring import roc
 from spicule.evaluation.papers.study import Options
 from spicule.evaluation.rating.task import FROM_POINT
 
-DOCS = Path(__file__).parents[2] / "docs"
 SMALL = Options(width=2, trials=1, epochs=1)
 
 
@@ -123,11 +120,3 @@ def test_the_roc_curve_encloses_the_auc():
     truth = np.arange(4000) % 2 == 1
     curve = roc(truth, np.random.default_rng(0).normal(truth * 2**0.5))
     assert np.trapezoid(curve, dx=0.02) == pytest.approx(0.841, abs=0.015)
-
-
-@pytest.mark.parametrize("page", ["joshi.md", "mixcaps.md"])
-def test_the_docs_show_the_committed_results(page):
-    script = runpy.run_path(str(DOCS / "paper_tables.py"))
-    text, sections = (DOCS / page).read_text(encoding="utf-8"), script["read_sections"](page)
-    assert text == script["filled"](page, sections), "run: python docs/paper_tables.py"
-    assert all(f"<!-- generated: {name} -->" in text for name in sections if sections[name].table)

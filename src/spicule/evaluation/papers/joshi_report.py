@@ -60,6 +60,7 @@ def joshi_sections(records: Sequence[Record], cohort: Cohort | None) -> dict[str
         "attribute-auc": _classes(records, "auc", "AUC"),
         "attribute-accuracy": _classes(records, "accuracy", "accuracy"),
         "errors": _errors(records),
+        "phases": _phases(records),
         "epochs": _epochs(records),
     }
     if regressed := [record for record in records if record.experiment == "regression"]:
@@ -139,6 +140,15 @@ def _errors(records: Sequence[Record]) -> Section:
     for (name, title), paper in zip((_TITLES | {"mean": "Mean"}).items(), _ERRORS, strict=True):
         table.append([title, f"{paper:.2f}", *(r.score(f"{name}.{who}") for r, who, _ in columns)])
     return Section("Mean absolute error of the ratings (Table 7)", table=table)
+
+
+def _phases(records: Sequence[Record]) -> Section:
+    table: list[list[Cell]] = [["Experiment", "Width", "Folds"]]
+    table[0] += [f"Phase {number}" for number in range(1, len(EPOCHS) + 1)]
+    for record in (record for record in records if record.experiment == "full"):
+        table.append([*_size(record), *(record.score(f"{phase}.auc") for phase in EPOCHS)])
+    text = "The test AUC for malignancy after each phase. It is only watched, and chooses nothing."
+    return Section("What each phase adds", text, table)
 
 
 def _epochs(records: Sequence[Record]) -> Section:

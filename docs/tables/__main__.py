@@ -1,6 +1,6 @@
-"""Write the tables of joshi.md and mixcaps.md from the files in results/.
+"""Write the docs' tables from the files in results/.
 
-    python docs/paper_tables.py [COHORT]
+    python docs/tables [COHORT]
 
 With the cohort that the results came from, it redraws the plots too.
 """
@@ -9,22 +9,29 @@ import re
 import sys
 from pathlib import Path
 
+from model import RESULTS, card_sections, method_sections
+
 from spicule.cohorts.cohort import Cohort
 from spicule.cohorts.table import read_cohort
 from spicule.evaluation.page import Section, cell_text
 from spicule.evaluation.papers.reproduce import PAPERS
 
-DOCS = Path(__file__).parent
-PAGES = {"joshi.md": ["joshi"], "mixcaps.md": ["mixcaps", "brain"]}
+DOCS = Path(__file__).parents[1]
 _BLOCK = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
-def read_sections(page: str, cohort: Cohort | None = None) -> dict[str, Section]:
-    """A page's sections, by the names that its markers and its plots have."""
+def read_pages(cohort: Cohort | None = None) -> dict[str, dict[str, Section]]:
+    """Each page's sections, by the names that its markers and its plots have."""
+
+    def of_paper(paper: str) -> dict[str, Section]:
+        sections = PAPERS[paper].sections(RESULTS / paper, cohort)
+        return {f"{paper}-{name}": section for name, section in sections.items()}
+
     return {
-        f"{paper}-{name}": section
-        for paper in PAGES[page]
-        for name, section in PAPERS[paper].sections(DOCS.parent / "results" / paper, cohort).items()
+        "joshi.md": of_paper("joshi"),
+        "mixcaps.md": of_paper("mixcaps") | of_paper("brain"),
+        "model-card.md": card_sections(),
+        "methods.md": method_sections(),
     }
 
 
@@ -44,8 +51,7 @@ def filled(page: str, sections: dict[str, Section]) -> str:
 
 if __name__ == "__main__":
     cohort = read_cohort(sys.argv[1]) if len(sys.argv) > 1 else None
-    for page in PAGES:
-        sections = read_sections(page, cohort)
+    for page, sections in read_pages(cohort).items():
         (DOCS / page).write_text(filled(page, sections), encoding="utf-8")
         for name, section in sections.items():
             if cohort and section.figure:
