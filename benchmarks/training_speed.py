@@ -6,6 +6,7 @@ Both sides train the same phases, on the same batches' worth of examples, with t
 The plain loop has PyTorch's defaults: float32, channels first, and Adam. It convolves MIXCAPS's
 padding, and runs Joshi's frozen streams in phase 4. Ours also pays for its checkpoints, and for
 filling the cache of phase 4. Neither side validates, and each is timed after a warm-up.
+MIXCAPS is quick, so it takes the median of three turns.
 """
 
 import argparse
@@ -28,7 +29,6 @@ from spicule.methods.joshi.method import Joshi
 from spicule.methods.joshi.network import JoshiNetwork
 from spicule.methods.joshi.phases import EPOCHS, Phases
 from spicule.methods.mixcaps.method import Mixcaps, Patches, is_clear
-from spicule.methods.mixcaps.network import Trunk
 from spicule.methods.outlined import read_outlined
 from spicule.training.hardware import device
 from spicule.training.loop import Phase, Run, tensors
@@ -104,15 +104,15 @@ def joshi(cohort: Cohort, epochs: int) -> dict[str, dict[str, float]]:
 
 def mixcaps(cohort: Cohort, epochs: int) -> dict[str, dict[str, float]]:
     clear = replace(cohort, cases=tuple(filter(is_clear, cohort.cases)))
-    patches, method, speeds = Patches.of(read_outlined(clear, each_reader=True)), Mixcaps(), {}
-    rows = np.arange(len(patches.malignant))
-    for side, train in (("plain", plain_loop), ("ours", our_loop)):
+    patches, method = Patches.of(read_outlined(clear, each_reader=True)), Mixcaps()
+    rows, speeds = np.arange(len(patches.malignant)), {"plain": [], "ours": []}
+    for side, train in [("plain", plain_loop), ("ours", our_loop)] * 3:
         network = method.build(Run(folder=Path()))
-        for trunk in (part for part in network.modules() if isinstance(part, Trunk)):
-            trunk.skips_padding = side == "ours"
+        if side == "plain":
+            network.blend = lambda patches, mixture=network.mixture: mixture([patches])
         phase = method.phase(network, patches, rows, patches.labels(rows), epochs)
-        speeds[side] = len(rows) / seconds_an_epoch(train, network, phase, epochs)
-    return {"mixcaps": speeds}
+        speeds[side].append(len(rows) / seconds_an_epoch(train, network, phase, epochs))
+    return {"mixcaps": {side: float(np.median(found)) for side, found in speeds.items()}}
 
 
 if __name__ == "__main__":

@@ -24,6 +24,9 @@ def test_joshi_reports_the_attributes_that_it_learned(tmp_path):
     nodule = rate(tmp_path, 1)
     assert 0 <= nodule.malignancy_probability <= 1 <= nodule.spiculation <= 5 < nodule.long_axis_mm
     assert (nodule.texture, nodule.malignancy, nodule.explanation) == (None, None, None)
+    method = Joshi(width=2, streams=(8,))
+    tuned = train(table, tmp_path / "tuned", method=method, start=tmp_path / "model", epochs=1)
+    assert tuned.rater.training.settings["fine_tuned"]
 
 
 def test_mixcaps_learns_from_diagnoses_and_can_be_fine_tuned(tmp_path):

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from spicule.methods.capsules import margin_loss, route
-from spicule.methods.mixcaps.network import MixcapsNetwork, Trunk, boxed
+from spicule.methods.mixcaps.network import MixcapsNetwork, Trunk, boxed, without_padding
 from spicule.methods.mixture import posterior
 
 
@@ -58,16 +58,19 @@ def test_skipping_the_padding_changes_neither_outputs_nor_gradients():
         outline[2 * index, :, start:stop, 39:41] = outline[2 * index + 1, :, 39:41, start:stop] = 1
     patches = boxed(500 * torch.randn_like(outline), outline).double()
     trunk, results = Trunk(4, 8).double(), []
-    for trunk.skips_padding in (True, False):
-        maps = trunk(patches)
+    middles, order = without_padding(patches)
+    assert [group.shape[-1] for group in middles] == [32, 48, 80]
+    for maps in (trunk(middles), trunk([patches[order]])):
         results.append((maps, torch.autograd.grad(maps.square().sum(), list(trunk.parameters()))))
     torch.testing.assert_close(*results)
+    network, patches = MixcapsNetwork("capsules", 2, 4), patches.float()
+    torch.testing.assert_close(network.blend(patches), network.mixture([patches]))
 
 
 @pytest.mark.parametrize("experts", [1, 2, 3])
 def test_the_output_blends_the_experts_by_the_gate(experts):
     torch.manual_seed(0)
-    mixture, patches = MixcapsNetwork("capsules", experts, 4).mixture, torch.rand(2, 4, 80, 80)
+    mixture, patches = MixcapsNetwork("capsules", experts, 4).mixture, [torch.rand(2, 4, 80, 80)]
     weights, outputs = mixture.opinions(patches)
     blend = sum(weights[:, [i]] * expert(patches) for i, expert in enumerate(mixture.experts))
     torch.testing.assert_close(weights.sum(dim=1), torch.ones(2))

@@ -48,12 +48,12 @@ class Mixture(nn.Module):
         self.experts = nn.ModuleList(experts)
         self.gate = gate() if len(experts) > 1 else None
 
-    def opinions(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+    def opinions(self, *inputs: Tensor | Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """The gate's weights (N, experts), and the experts' outputs (N, experts, classes)."""
         outputs = torch.stack([expert(*inputs) for expert in self.experts], dim=1)
         return self.gate(inputs[0]) if self.gate else torch.ones_like(outputs[..., 0]), outputs
 
-    def forward(self, *inputs: Tensor) -> Tensor:
+    def forward(self, *inputs: Tensor | Sequence[Tensor]) -> Tensor:
         weights, outputs = self.opinions(*inputs)
         return (weights[..., None] * outputs).sum(dim=1)
 

@@ -107,7 +107,7 @@ class _Trials:
             return Trial(scores=scorer.scores, facts=facts)
 
         def shares(planes: Tensor) -> tuple[Tensor, Tensor]:
-            weights, outputs = network.mixture.opinions(planes)
+            weights, outputs = network.mixture.opinions([planes])
             return weights, posterior(weights, outputs)
 
         gate, after = in_batches(shares, test, patches)

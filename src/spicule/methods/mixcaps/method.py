@@ -121,7 +121,7 @@ class Mixcaps:
         """The one phase of training, towards a target for each of `rows`."""
         loss = margin_loss if self.expert == "capsules" else cross_entropy
         return mixture_phase(
-            network.mixture,
+            network.blend,
             lambda at: patches(rows[at]),
             targets,
             loss=loss,

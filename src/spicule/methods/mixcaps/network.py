@@ -1,5 +1,6 @@
 """MIXCAPS: three boxed slices go to each expert and to the gate."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import torch
@@ -37,8 +38,23 @@ def _span(marked: Tensor, dim: int) -> Tensor:
     return ((so_far > 0) & (so_far - marked < marked.sum(dim, keepdim=True))).float()
 
 
+def without_padding(patches: Tensor) -> tuple[list[Tensor], Tensor]:
+    """The patches' middles, in groups by the size of their box, and the order that this gives."""
+    box = patches[:, -1].contiguous()
+    marked = box.sum(dim=1) + box.sum(dim=2) > 0
+    spare = (marked | marked.flip(1)).byte().argmax(dim=1) - _SPILL_PX
+    groups = sum(spare < margin for margin in _MARGINS_PX[:-1])
+    middles, order = [], []
+    for group, margin in enumerate(_MARGINS_PX):
+        if len(rows := torch.as_tensor(groups == group).nonzero()[:, 0]):
+            middle = slice(margin, VIEW.width_px - margin)
+            middles.append(patches[rows, :, middle, middle])
+            order.append(rows)
+    return middles, torch.cat(order)
+
+
 class Trunk(nn.Module):
-    """Three halvings: (N, 4, 80, 80) to (N, outputs, 10, 10).
+    """Three halvings: groups of (n, 4, 80, 80), or of their middles, to (N, outputs, 10, 10).
 
     Without biases, whose place the box's plane takes, zero padding stays zero. Most of a patch is
     padding, so training leaves it out. The result is the same.
@@ -47,25 +63,11 @@ class Trunk(nn.Module):
     def __init__(self, width: int, outputs: int) -> None:
         super().__init__()
         self.layers = nn.Sequential(*halvings(_PLANES, width, 2 * width, outputs))
-        self.skips_padding = True
 
-    def forward(self, patches: Tensor) -> Tensor:
-        if not (self.training and self.skips_padding):
-            maps: Tensor = self.layers(patches)
-            return maps
-        box = patches[:, -1].contiguous()
-        marked = box.sum(dim=1) + box.sum(dim=2) > 0
-        spare = (marked | marked.flip(1)).byte().argmax(dim=1) - _SPILL_PX
-        groups = sum(spare < margin for margin in _MARGINS_PX[:-1])
-        parts, order = [], []
-        for group, margin in enumerate(_MARGINS_PX):
-            if len(rows := torch.as_tensor(groups == group).nonzero()[:, 0]):
-                middle = slice(margin, VIEW.width_px - margin)
-                parts.append(
-                    F.pad(self.layers(patches[rows, :, middle, middle]), [margin // _STRIDE] * 4)
-                )
-                order.append(rows)
-        return torch.cat(parts)[torch.cat(order).argsort()]
+    def forward(self, groups: Sequence[Tensor]) -> Tensor:
+        margins = ((VIEW.width_px - group.shape[-1]) // 2 // _STRIDE for group in groups)
+        pairs = zip(groups, margins, strict=True)
+        return torch.cat([F.pad(self.layers(group), [cells] * 4) for group, cells in pairs])
 
 
 class CapsuleExpert(nn.Module):
@@ -76,8 +78,8 @@ class CapsuleExpert(nn.Module):
         self.trunk = Trunk(width, _KINDS * LOWER)
         self.classes = ClassCapsules(_KINDS * _CELLS, 2)
 
-    def forward(self, patches: Tensor) -> Tensor:
-        return length(self.classes(self.trunk(patches)))[..., 0]
+    def forward(self, groups: Sequence[Tensor]) -> Tensor:
+        return length(self.classes(self.trunk(groups)))[..., 0]
 
 
 def cnn(width: int, outputs: int = 2) -> nn.Module:
@@ -94,9 +96,15 @@ class MixcapsNetwork(nn.Module):
         members = [build(width) for _ in range(experts)]
         self.mixture = Mixture(members, gate=lambda: cnn(max(width // 4, 4), experts))
 
+    def blend(self, patches: Tensor) -> Tensor:
+        """The mixture's output, (N, 2), without the work of convolving the padding."""
+        middles, order = without_padding(patches)
+        outputs: Tensor = self.mixture(middles)
+        return outputs[order.argsort()]
+
     def logit(self, patches: Tensor) -> tuple[Tensor]:
         """The log odds, from patches that are already boxed."""
-        benign, malignant = (self.mixture(patches) + 1e-6).log().unbind(dim=1)
+        benign, malignant = (self.mixture([patches]) + 1e-6).log().unbind(dim=1)
         return (malignant - benign,)
 
     def forward(self, hu: Tensor, outline: Tensor) -> tuple[Tensor]:
