@@ -10,13 +10,20 @@ import sys
 import numpy as np
 import pytest
 from dicom_files import write_series
-from scan_forms import FORMS, PROGRAMS
+from scan_forms import FORMS, PROGRAMS, small_ct
 from scipy import ndimage
 
 import spicule
+from spicule.analysis.marks import read_marks
+from spicule.analysis.model import load_model
+from spicule.analysis.pipeline import analyze_marks
 from spicule.imaging.grid import Grid
 from spicule.imaging.phantom import BLOBS, chest_phantom
+from spicule.nodules.mark import Mark
+from spicule.nodules.outline import Outline, dice
 from spicule.nodules.ratings import SCALES
+from spicule.processes import one_process
+from spicule.reporting.dicom.objects import load_libraries
 
 REAL_NODULE = (56.2, 86.3, -115.9)
 
@@ -63,6 +70,24 @@ def test_every_form_of_the_real_scan(lidc_0001, tmp_path, program):
         path = FORMS[name](hu, grid, tmp_path / name)
         (found,) = spicule.analyze(path, at=[REAL_NODULE]).nodules
         assert_same(found.model_dump(), expected.model_dump())
+
+
+def test_a_second_process_writes_the_seg_of_every_dicom_form(tmp_path, program):
+    hu, grid = small_ct()
+    mark = Mark((0, 0, 0), outline=Outline(np.ones((2, 3, 4), bool), (1, 2, 3)))
+    model, written = load_model(), 0
+    with one_process("spawn") as helper:
+        helper.submit(load_libraries).result()
+        for name, write in FORMS.items():
+            if name in PROGRAMS:
+                program(PROGRAMS[name])
+            (tmp_path / name).mkdir()
+            if (scan := spicule.read_scan(write(hu, grid, tmp_path / name))).dicom:
+                spicule.write_results(analyze_marks(scan, [mark], model), tmp_path, helper=helper)
+                (again,) = read_marks(tmp_path / "seg.dcm", scan)
+                assert dice(again.outline, mark.outline) == 1, name
+                written += 1
+    assert written > 20
 
 
 def test_tilted_scan_has_the_same_nodule_at_the_same_place(clean, tmp_path):

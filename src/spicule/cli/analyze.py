@@ -1,5 +1,6 @@
 """`spicule analyze`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -52,8 +53,9 @@ def analyze(
     from spicule.processes import one_process
     from spicule.reporting.dicom.objects import load_libraries
 
-    with one_process() as helper:
-        if scan.is_dir():  # Most likely DICOM.
+    # A folder is most likely DICOM, whose SEG and SR a second process can get ready for.
+    with one_process() if scan.is_dir() else nullcontext() as helper:
+        if helper:
             helper.submit(load_libraries)
 
         from spicule.analysis import pipeline
@@ -69,7 +71,7 @@ def analyze(
             model=model,
             facts=facts,
         )
-        write_and_show(analysis, output, helper if scan.is_dir() else None)
+        write_and_show(analysis, output, helper)
 
 
 def _point(text: str) -> tuple[float, float, float]:
