@@ -328,3 +328,18 @@ def test_real_crops_agree_with_itk(data):
         hu = sitk.GetArrayFromImage(image)
         grid = Grid.axial(hu.shape, image.GetSpacing()[::-1], image.GetOrigin())
         assert_same(read_scan(path), hu, grid)
+
+
+def test_an_implicit_length_that_spells_two_capitals_is_not_taken_for_a_vr(tmp_path):
+    hu, grid = small_ct((2, 102, 102))  # 20,808 bytes a slice, which begins "HQ".
+    assert_same(read_scan(FORMS["without_preamble"](hu, grid, tmp_path)), hu, grid)
+
+
+@pytest.mark.parametrize("implicit", [True, False])
+def test_a_file_that_misnames_its_encoding(implicit, tmp_path):
+    for number, dataset in enumerate(slices(HU, GRID)):
+        dataset.file_meta.TransferSyntaxUID = "1.2.840.10008.1.2" + ".1" * implicit
+        dataset.preamble = bytes(128)
+        options = {"implicit_vr": implicit, "little_endian": True, "force_encoding": True}
+        dataset.save_as(tmp_path / str(number), **options)
+    assert_same(read_scan(tmp_path))

@@ -83,8 +83,13 @@ def _pixel_data(path: Path, offset: int | None, syntax: UID) -> pydicom.DataElem
     if offset is None:
         return pydicom.dcmread(path, force=True)["PixelData"]
     with path.open("rb") as file:
+        # Files misname their encoding, and pydicom's own guess takes some lengths for a VR.
+        # These three cannot be mistaken: as lengths they would be odd.
+        file.seek(offset + 4)
+        implicit = file.read(2) not in (b"OB", b"OW", b"UN")
         file.seek(offset)
-        return read_dataset(file, syntax.is_implicit_VR, syntax.is_little_endian)["PixelData"]
+        rest = read_dataset(file, implicit, syntax.is_little_endian, at_top_level=False)
+        return rest["PixelData"]
 
 
 def _decode(frame: Frame, load: Callable[..., pydicom.DataElement]) -> NDArray[Any]:
