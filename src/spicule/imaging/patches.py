@@ -66,8 +66,9 @@ def cut(
     needed = np.unique(levels[level_shares > 0])
     pixels = (rows[:, None] * width + columns).reshape(4, -1)
     shares = (row_shares[:, None] * column_shares).reshape(4, -1)
-    neighbours = volume.take(needed[:, None, None] * (height * width) + pixels)
-    planes = np.einsum("znp,np->zp", neighbours.astype(np.float32), shares)
+    # Slice by slice, because `take` first copies all of an array that is not in C order.
+    neighbours = np.array([volume[z].take(pixels) for z in needed], np.float32)
+    planes = np.einsum("znp,np->zp", neighbours.reshape(-1, *pixels.shape), shares)
     blend = ((levels[..., None] == needed) * level_shares[..., None]).sum(axis=0)
     patches: NDArray[np.float32] = np.einsum("sz,zp->sp", blend, planes)
     if fill:
